@@ -1,0 +1,258 @@
+"""The game as a learner meets it: `SnakeEnv` for one board, `VectorSnakeEnv` for many."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import snake_engine as engine
+from snake_engine import ENDINGS, PLAYING, STALL, TURNED, Boards, Point
+from snake_input import InputError, Size, check_board, check_name
+from snake_observations import OBSERVATIONS
+from snake_rewards import REWARDS
+from snake_starts import LateStarts
+
+TRAINING, VALIDATION, EVALUATION = range(3)  # no seed gives the same game in two of these
+
+
+class SnakeEnv:
+    """One game of Snake. `width`, `height` and `cell_size` are pixels; `board` is cells."""
+
+    UP, DOWN, LEFT, RIGHT = engine.UP, engine.DOWN, engine.LEFT, engine.RIGHT
+    HEAD = 0
+
+    def __init__(
+        self,
+        width: int = 800,
+        height: int = 600,
+        cell_size: int = 20,
+        *,
+        board: Size | None = None,
+        observation: str = "ten",
+        reward: str = "tutorial",
+        seed: int | None = None,
+    ) -> None:
+        if cell_size < 1:
+            raise InputError(f"cell_size must be at least 1, not {cell_size}")
+        if board is None:
+            board = (width // cell_size, height // cell_size)
+        else:
+            width, height = (side * cell_size for side in check_board(board))
+        self.map_width, self.map_height = check_board(board)
+        self.width, self.height, self.cell_size = width, height, cell_size
+        self.snake_speed = 15  # frames a second
+        self.batch = VectorSnakeEnv([board], observation, reward, seed=seed)
+        self.state_shape, self.action_dim = self.batch.state_shape, self.batch.action_dim
+        self._window: Any = None
+
+    def reset(
+        self,
+        *,
+        seed: int | None = None,
+        snake: Sequence[Point] | None = None,
+        food: Point | None = None,
+    ) -> np.ndarray:
+        """Start a game, at random or from `snake` (head first) and `food`. Return its state."""
+        if snake is not None:
+            engine.check_position((self.map_width, self.map_height), snake, food)
+        elif food is not None:
+            raise InputError("food can only be placed together with a snake")
+        self.batch.reset(seed)
+        if snake is not None:
+            self.batch.boards.place(0, snake, food)
+            self.batch.observe_afresh(np.array([0]))
+        return self._get_state()
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, dict[str, Any]]:
+        """Make one move. Return the state, the reward, whether the game is over, and info."""
+        try:
+            actions = np.array([operator.index(action)])
+        except TypeError:
+            raise InputError(f"an action is a whole number, not {action!r}") from None
+        self.batch.check_actions(actions)
+        reward = 0.0 if self.done else float(self.batch.move(actions).rewards[0])
+        ending = int(self.batch.boards.ending[0])
+        info = {"score": self.score, "truncated": ending == STALL, "ending": ENDINGS.get(ending)}
+        return self._get_state(), reward, self.done, info
+
+    def _get_state(self) -> np.ndarray:
+        """The state that `reset` and `step` return. Override it to try your own."""
+        return self.batch.states[0].copy()
+
+    def render(self) -> None:
+        """Draw the game, at most `snake_speed` times a second. The first call opens a window."""
+        from snake_viewer import BoardWindow  # only now is pygame needed
+
+        if self._window is None:
+            self._window = BoardWindow((self.width, self.height))
+        self._window.show(self.batch.boards, self.snake_speed)
+
+    def close(self) -> None:
+        if self._window is not None:
+            self._window.close()
+            self._window = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_window": None}  # a copy opens a window of its own
+
+    @property
+    def snake(self) -> list[dict[str, int]]:
+        return [{"x": x, "y": y} for x, y in self.batch.boards.snake(0).tolist()]
+
+    @property
+    def food(self) -> dict[str, int]:
+        x, y = self.batch.boards.food[0].tolist()
+        return {"x": x, "y": y}
+
+    @property
+    def direction(self) -> int:
+        return int(self.batch.boards.heading[0])
+
+    @property
+    def score(self) -> int:
+        return int(self.batch.boards.score[0])
+
+    @property
+    def done(self) -> bool:
+        return bool(self.batch.boards.ending[0] != PLAYING)
+
+
+class Outcome(NamedTuple):
+    """What one step did. Every field has one entry per board."""
+
+    next_states: np.ndarray  # where a game ended, its last state and not the next game's first
+    rewards: np.ndarray
+    dones: np.ndarray  # death or win: nothing more can be earned
+    ended: np.ndarray  # done, or cut off by a stall or `max_moves`
+    endings: np.ndarray  # PLAYING, WIN, WALL, BODY or STALL
+    scores: np.ndarray
+
+
+class VectorSnakeEnv:
+    """Many games at once, one for each of `sizes`. `states` holds what each one shows now."""
+
+    def __init__(
+        self,
+        sizes: Sequence[Size],
+        observation: str = "ten",
+        reward: str | None = "tutorial",  # None skips the work and gives zeros
+        *,
+        seed: int | None = None,
+        purpose: int = TRAINING,
+        first_game: int = 0,  # the number of the first board's game
+        max_moves: int | None = None,
+        late_starts: float = 0.0,
+    ) -> None:
+        self.observation = OBSERVATIONS[check_name("observation", observation, OBSERVATIONS)]
+        self.reward = None if reward is None else REWARDS[check_name("reward", reward, REWARDS)]
+        if not sizes:
+            raise InputError("there must be at least one board")
+        if self.observation.one_size and len(set(map(check_board, sizes))) > 1:
+            raise InputError(f"the observation '{observation}' needs one board size, not several")
+        self.purpose, self.first_game, self.max_moves = purpose, first_game, max_moves
+        self.boards = Boards(sizes, self._seeds(seed, len(sizes)))
+        self.states = self._first_states(self.boards)
+        self.state_shape: tuple[int, ...] = self.states.shape[1:]
+        self.action_dim = self.observation.action_dim
+        self.late_starts = None
+        if late_starts:
+            self.late_starts = LateStarts(self.boards, late_starts, int(self._seeds(seed, 1)[0]))
+
+    def __len__(self) -> int:
+        return len(self.boards)
+
+    def reset(self, seed: int | None = None) -> np.ndarray:
+        """Start a new game on every board."""
+        if seed is not None:
+            self.boards.games["random"] = self._seeds(seed, len(self))
+        everyone = np.arange(len(self))
+        self.boards.restart(everyone)
+        self.observe_afresh(everyone)
+        return self.states
+
+    def step(self, actions: np.ndarray) -> Outcome:
+        """Make one move on every board, and start a new game wherever one ended."""
+        outcome = self.move(actions)
+        ended = np.flatnonzero(outcome.ended)
+        if len(ended):
+            self.boards.restart(ended)
+            if self.late_starts:
+                self.late_starts.replace(self.boards, ended)
+            self.observe_afresh(ended)
+        return outcome
+
+    def move(self, actions: np.ndarray) -> Outcome:
+        """Make one move on every board, and leave the games that end as they are."""
+        boards = self.boards
+        actions = self.check_actions(actions)
+        headings = TURNED[boards.heading, actions] if self.observation.turns else actions
+        move = boards.preview(headings)
+        rewards = np.zeros(len(self), np.float32)
+        if self.reward:
+            rewards[:] = self.reward(boards, move)
+        boards.advance(move)
+
+        frame = self._observe(boards)
+        if self.observation.frames > 1:
+            frame = np.concatenate([self.states[:, frame.shape[1] :], frame], axis=1)
+        self.states = frame
+
+        ended = move.ending != PLAYING
+        dones = ended & (move.ending != STALL)
+        if self.max_moves:
+            ended |= boards.moves >= self.max_moves
+        if self.late_starts:
+            self.late_starts.remember(boards, np.flatnonzero(move.ate & ~ended))
+        return Outcome(self.states, rewards, dones, ended, move.ending, boards.score)
+
+    @property
+    def safe_moves(self) -> np.ndarray:
+        """(boards, actions): whether each action survives the next move."""
+        safe = self.boards.safe_headings
+        if self.observation.turns:
+            return safe[np.arange(len(self))[:, None], TURNED[self.boards.heading]]
+        return safe
+
+    def check_actions(self, actions: Any) -> np.ndarray:
+        """The compiled rules check no bounds, so nothing else may reach them."""
+        actions = np.asarray(actions)
+        whole = actions.dtype.kind in "iu" and actions.shape == (len(self),)
+        if not whole or actions.min() < 0 or actions.max() >= self.action_dim:
+            raise InputError(
+                f"each board takes one action from 0 to {self.action_dim - 1}, not {actions}"
+            )
+        return actions.astype(np.int64, copy=False)
+
+    def observe_afresh(self, which: np.ndarray) -> None:
+        """Update `states` for the boards with these indices, on which a game has just begun."""
+        self.states = self.states.copy()  # the caller may still hold the old array
+        self.states[which] = self._first_states(self.boards.take(which))
+
+    def keep(self, which: np.ndarray) -> None:
+        """Drop all boards but those with these indices."""
+        self.boards, self.states = self.boards.take(which), self.states[which]
+
+    def state_dict(self) -> dict[str, Any]:
+        late = self.late_starts.state_dict() if self.late_starts else None
+        return {"boards": self.boards.state_dict(), "states": self.states, "late_starts": late}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.boards.load_state_dict(state["boards"])
+        self.states = state["states"]
+        if self.late_starts:
+            self.late_starts.load_state_dict(state["late_starts"])
+
+    def _observe(self, boards: Boards) -> np.ndarray:
+        states = np.asarray(self.observation.function(boards))
+        is_picture = states.dtype == np.uint8 and states.ndim > 2
+        return states if is_picture else states.astype(np.float32, copy=False)
+
+    def _first_states(self, boards: Boards) -> np.ndarray:
+        return np.concatenate([self._observe(boards)] * self.observation.frames, axis=1)
+
+    def _seeds(self, seed: int | None, count: int) -> np.ndarray:
+        """A game depends only on the seed, its purpose and its number."""
+        keys = [(self.purpose, self.first_game + i) for i in range(count)]
+        sequences = [np.random.SeedSequence(seed, spawn_key=key) for key in keys]
+        return np.concatenate([sequence.generate_state(1, np.uint64) for sequence in sequences])

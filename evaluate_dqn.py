@@ -1,0 +1,76 @@
+"""Play greedy games without a window, and report how they went."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from joblib import cpu_count
+from tqdm import tqdm
+
+from dqn_cli import Parser, add_player_flags, chosen_player, run_script, typed
+from dqn_evaluation import play_games, summarise
+from dqn_files import check_output, write_bytes
+from snake_engine import START_LENGTH
+from snake_input import Size, format_board, whole
+
+
+def evaluate() -> None:
+    parser = Parser(description=__doc__)
+    add_player_flags(parser)
+    parser.set_defaults(seed=0)
+    add = parser.add_argument
+    add("--games", metavar="N", type=typed(whole(1, 10**7)), default=100, help="default: 100")
+    add("--jobs", metavar="N", type=typed(whole(1, 1024)), help="processes (default: one per core)")
+    add("--json", action="store_true", help="print one JSON object in place of the table")
+    add("--record", metavar="FILE", type=Path, help="write every game to this file, one a line")
+    args = parser.parse_args()
+    player, board = chosen_player(args)
+    if args.record:
+        check_output(args.record)
+
+    print(
+        f"Playing {args.games:,} games on {format_board(board)} with {player.name}, "
+        f"seed {args.seed}.",
+        file=sys.stderr if args.json else sys.stdout,
+    )
+    bar_format = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    with tqdm(total=args.games, bar_format=bar_format, leave=False, disable=None) as bar:
+        results = play_games(
+            player,
+            board,
+            args.games,
+            args.seed,
+            jobs=args.jobs or cpu_count(),
+            record=bool(args.record),
+            report=lambda played: bar.update(played - getattr(bar, "n", 0)),
+        )
+    if args.record:
+        lines = (result.record.to_line() for result in results if result.record)
+        write_bytes(args.record, "".join(lines).encode())
+    figures = summarise(results, board)
+    print(json.dumps(figures) if args.json else table(figures, board))
+
+
+def table(figures: dict[str, Any], board: Size) -> str:
+    cells, (low, high) = board[0] * board[1], figures["win_rate_ci95"]
+    steps = figures["mean_steps_to_win"]
+    rows = {
+        "wins": "{wins:,} of {games:,}".format(**figures),
+        "win rate": f"{figures['win_rate']:.1%} (95% interval: {low:.1%} to {high:.1%})",
+        "mean score": f"{figures['mean_score']:,.1f} of {cells - START_LENGTH:,}",
+        "best score": f"{figures['max_score']:,}",
+        "moves a win": f"{steps:,.0f}" if steps else "-",
+        "endings": ", ".join(f"{name} {count:,}" for name, count in figures["endings"].items()),
+    }
+    if cells % 2:  # no closed tour covers an odd board, so wins there are luck
+        rows["nearly full"] = "{within_two_of_full:,} ended within two cells".format(**figures)
+    return "\n".join(f"  {name:<13}{value}" for name, value in rows.items())
+
+
+def main() -> None:
+    run_script(evaluate)
+
+
+if __name__ == "__main__":
+    main()
