@@ -42,7 +42,7 @@ class Config:
 
     preset: str = "default"
     seed: int = setting(0, whole(0), "fixes the first weights, the games and the exploration")
-    steps: int = setting(10_000_000, whole(0), "stop after this many moves over all boards")
+    steps: int = setting(8_000_000, whole(0), "stop after this many moves over all boards")
     episodes: int = setting(0, whole(0), "or stop after this many games")
 
     # The game
@@ -66,13 +66,13 @@ class Config:
     double: bool = setting(True, parse_switch, "Double DQN")
     advantage_learning: float = setting(0.3, number(0, 0.99),
                                         "share of an action's gap to the best taken off its target")
-    target_sync: int = setting(100, whole(1), "copy the target network this often")
+    target_sync: int = setting(50, whole(1), "copy the target network this often")
     target_sync_unit: str = setting("updates", one_of("unit", UNITS), ", ".join(UNITS))
 
     # The update
-    lr: float = setting(1e-3, number(1e-12, math.inf), "Adam's first learning rate")
+    lr: float = setting(2e-3, number(1e-12, math.inf), "Adam's first learning rate")
     lr_final: float = setting(0.03, number(0, 1), "it falls linearly to this share of that")
-    batch_size: int = setting(256, whole(1), "transitions per update; sequences for rnn and lstm")
+    batch_size: int = setting(512, whole(1), "transitions per update; sequences for rnn and lstm")
     sequence_length: int = setting(16, whole(1, 1000), "moves per sequence, for rnn and lstm")
     buffer_size: int = setting(250_000, whole(1), "moves that the replay buffer holds")
     max_grad_norm: float = setting(0.0, number(0, math.inf), "clip the gradient to this; 0: never")
@@ -80,10 +80,10 @@ class Config:
     warmup_unit: str = setting("moves", one_of("unit", ("moves", "episodes")), "moves or episodes")
 
     # Exploration
-    epsilon_start: float = setting(0.3, number(0, 1), "the first chance of a random move")
-    epsilon_end: float = setting(0.3, number(0, 1), "the chance that it decays to")
+    epsilon_start: float = setting(0.1, number(0, 1), "the first chance of a random move")
+    epsilon_end: float = setting(0.1, number(0, 1), "the chance that it decays to")
     epsilon_decay: int = setting(2000, whole(1), "moves in which the difference shrinks by 1/e")
-    epsilon_spread: float = setting(300.0, number(1, math.inf),
+    epsilon_spread: float = setting(100.0, number(1, math.inf),
                                     "the last board explores this many times less than the first")
     safe_exploration: float = setting(0.9, number(0, 1),
                                       "share of random moves drawn from those that do not kill")
@@ -193,7 +193,7 @@ TUTORIAL = Config(
 
 LSTM = Config(
     preset="lstm",
-    steps=1_500_000,
+    steps=1_000_000,
     board=((12, 12),),
     observation="ten-and-turn",
     reward="plain",
@@ -202,6 +202,7 @@ LSTM = Config(
     hidden=(64, 64),
     gamma=0.95,
     advantage_learning=0.0,
+    target_sync=100,
     lr=2e-3,
     batch_size=32,
     epsilon_start=0.02,
@@ -212,17 +213,19 @@ LSTM = Config(
 
 PIXELS = Config(
     preset="pixels",
-    steps=2_000_000,
+    steps=5_000_000,
     board=((6, 6),),
     observation="pixels",
-    reward="plain",
-    envs=64,
+    reward="clipped",
+    envs=128,
     network="conv",
     hidden=(128,),
     gamma=0.95,
     n_steps=1,
     double=False,
     advantage_learning=0.0,
+    target_sync=50,
+    lr=3e-3,
     batch_size=128,
     epsilon_start=1.0,
     epsilon_end=0.02,
@@ -234,17 +237,23 @@ PIXELS = Config(
 
 IMAGE = Config(
     preset="image",
+    steps=8_000_000,
     board=((6, 6),),
     observation="image",
     reward="plain",
-    late_starts=0.8,
-    hidden=(96, 64, 64),
+    envs=256,
+    late_starts=0.6,
+    hidden=(128, 128, 64),
+    gamma=0.99,
+    n_steps=10,
     advantage_learning=0.0,
     target_sync=30,
-    lr=3e-3,
+    lr=2e-3,
+    batch_size=256,
     epsilon_start=0.02,
     epsilon_end=0.02,
-    epsilon_spread=60.0,
+    epsilon_spread=100.0,
+    evaluations=20,
     eval_games=256,
 )
 

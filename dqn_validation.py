@@ -24,7 +24,7 @@ def trials(config: Config) -> list[Trial]:
     Whole games on a large board are too slow to play often, and small boards alone hide a model
     that circles for ever in open space. So a run on mixed boards also plays large openings.
     """
-    boards = dict.fromkeys(config.board or [(20, 20), (10, 10)])
+    boards = dict.fromkeys(config.board or [(16, 16), (10, 10)])
     whole_games = [Trial((w, h), w * h - START_LENGTH, config.eval_moves) for w, h in boards]
     return whole_games if config.board else [*whole_games, Trial((64, 48), 10, 1000)]
 

@@ -190,7 +190,10 @@ class VectorSnakeEnv:
         move = boards.preview(headings)
         rewards = np.zeros(len(self), np.float32)
         if self.reward:
+            if self.observation.frames == 1:
+                boards.known = {self.observation.function: self.states}
             rewards[:] = self.reward(boards, move)
+            boards.known = {}
         boards.advance(move)
 
         frame = self._observe(boards)

@@ -11,7 +11,7 @@ is the number of moves until the cell is vacated: 1 for the tail, 0 or less for 
 
 import copy
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -32,6 +32,9 @@ TURN_LEFT, STRAIGHT, TURN_RIGHT = range(3)
 TURNED = np.array(  # TURNED[heading, turn] is the new heading
     [[LEFT, UP, RIGHT], [RIGHT, DOWN, LEFT], [DOWN, LEFT, UP], [UP, RIGHT, DOWN]]
 )
+# TURN_FOR[heading, asked] is the turn that gives a heading. Asking for the reverse goes straight.
+TURN_FOR = np.full((4, 4), STRAIGHT)
+TURN_FOR[np.arange(4)[:, None], TURNED] = range(3)
 
 PLAYING, WIN, WALL, BODY, STALL = range(5)
 ENDINGS = {WIN: "win", WALL: "wall", BODY: "body", STALL: "stall"}
@@ -62,6 +65,7 @@ class Move(NamedTuple):
     """What one move does on each board. Every field has one entry per board."""
 
     heading: np.ndarray  # the heading taken
+    turn: np.ndarray  # the same as TURN_LEFT, STRAIGHT or TURN_RIGHT
     ate: np.ndarray
     ending: np.ndarray  # PLAYING, WIN, WALL, BODY or STALL
     distance_before: np.ndarray  # Manhattan distance from the head to the food
@@ -88,10 +92,15 @@ class Boards:
         self.expiry = np.zeros((len(sizes), ((width + 2) * (height + 2)).max()), np.int64)
         # The body in order: a ring in which trail[expiry % its size] is the cell.
         self.trail = np.zeros((len(sizes), (width * height).max()), np.int32)
+        self.known: dict[Callable[[Boards], np.ndarray], np.ndarray] = {}
         self.restart(np.arange(len(sizes)))
 
     def __len__(self) -> int:
         return len(self.games)
+
+    def observe(self, observation: Callable[["Boards"], np.ndarray]) -> np.ndarray:
+        """`observation(self)`, for a reward. If the agent was just shown that, it costs nothing."""
+        return self.known[observation] if observation in self.known else observation(self)
 
     def restart(self, which: np.ndarray) -> None:
         """Start new games on the boards with these indices."""
@@ -103,7 +112,7 @@ class Boards:
 
     def advance(self, move: Move) -> None:
         """Make a previewed move. A game that is over stays as it is."""
-        _advance(self.games, self.expiry, self.trail, move.heading, move.ate, move.ending)
+        _advance(self.games, self.expiry, self.trail, move.turn, move.ate, move.ending)
 
     def place(self, index: int, snake: Sequence[Point], food: Point | None = None) -> None:
         """Start a game from a given position, head first. Without `food`, it is drawn."""
@@ -263,20 +272,16 @@ def seen_from_head(game: Game, cell: int) -> tuple[int, int]:
     return (x - head_x) * dx + (y - head_y) * dy, (y - head_y) * dx - (x - head_x) * dy
 
 
-@kernel
-def cell_with_life(game: Game, trail: np.ndarray, life: int) -> int:
-    return trail[(game.clock + life) % len(trail)]
-
-
 # The rules
 
 
 @kernel
 def _preview(games: np.ndarray, expiry: np.ndarray, asked: np.ndarray) -> tuple[np.ndarray, ...]:
     ate = np.zeros(len(games), np.bool_)
-    headings, ending, before, after = np.zeros((4, len(games)), np.int64)
+    headings, turns, ending, before, after = np.zeros((5, len(games)), np.int64)
     for i, game in enumerate(games):
-        headings[i] = _heading_taken(game, asked[i])
+        turns[i] = TURN_FOR[game.heading, asked[i]]
+        headings[i] = TURNED[game.heading, turns[i]]
         cell = neighbour(game, game.head, headings[i])
         before[i] = distance(game, game.head, game.food)
         after[i] = distance(game, cell, game.food)
@@ -290,7 +295,7 @@ def _preview(games: np.ndarray, expiry: np.ndarray, asked: np.ndarray) -> tuple[
             ending[i] = WIN if game.length + 1 == area else PLAYING
         elif game.hunger + 1 >= STALL_LAPS * area:
             ending[i] = STALL
-    return headings, ate, ending, before, after
+    return headings, turns, ate, ending, before, after
 
 
 @kernel
@@ -298,7 +303,7 @@ def _advance(
     games: np.ndarray,
     expiry: np.ndarray,
     trail: np.ndarray,
-    headings: np.ndarray,
+    turns: np.ndarray,
     ate: np.ndarray,
     ending: np.ndarray,
 ) -> None:
@@ -307,10 +312,7 @@ def _advance(
             continue
         game.moves += 1
         game.ending = ending[i]
-        for turn in range(3):
-            if TURNED[game.heading, turn] == headings[i]:
-                game.turn = turn
-        game.heading = headings[i]
+        game.turn, game.heading = turns[i], TURNED[game.heading, turns[i]]
         if game.ending in (WALL, BODY):
             continue  # a dead snake stays where it was, facing what it hit
         if ate[i]:
@@ -332,8 +334,8 @@ def _replay(
 ) -> None:
     game, eaten = games[0], 0
     for move in range(len(asked)):
-        headings, ate, ending, _, _ = _preview(games, expiry, asked[move : move + 1])
-        _advance(games, expiry, trail, headings, ate, ending)
+        _, turns, ate, ending, _, _ = _preview(games, expiry, asked[move : move + 1])
+        _advance(games, expiry, trail, turns, ate, ending)
         if game.ending != PLAYING:
             return
         if ate[0]:
@@ -346,16 +348,11 @@ def _replay(
 
 
 @kernel
-def _heading_taken(game: Game, asked: int) -> int:
-    return game.heading if asked == REVERSE[game.heading] else asked
-
-
-@kernel
 def _safe_headings(games: np.ndarray, expiry: np.ndarray) -> np.ndarray:
     safe = np.empty((len(games), 4), np.bool_)
     for i, game in enumerate(games):
         for asked in range(4):
-            cell = neighbour(game, game.head, _heading_taken(game, asked))
+            cell = neighbour(game, game.head, TURNED[game.heading, TURN_FOR[game.heading, asked]])
             safe[i, asked] = expiry[i, cell] <= game.clock
     return safe
 

@@ -1,97 +1,188 @@
-"""Hand-designed features: the same few numbers on every board size, seen from the head."""
+"""Hand-designed features: the same few numbers on every board size, seen from the head.
+
+A state is some facts about each of the three moves, a window round the head, and an overview.
+docs/game.md gives each number's formula.
+"""
 
 import numpy as np
 
-from snake_engine import DX, DY, NEVER, TURNED, Boards, Game, cell_at, cell_with_life, distance, neighbour, point_of, seen_from_head
+from snake_engine import (
+    DX,
+    DY,
+    TURNED,
+    Boards,
+    Game,
+    cell_at,
+    distance,
+    neighbour,
+    point_of,
+    seen_from_head,
+)
 from snake_jit import kernel
-from snake_lanes import UNREACHABLE, fill_exits, moves_to_food, stranding
+from snake_lanes import fill_lane_exits, stranded_by
+from snake_search import (
+    SEEN,
+    UNREACHABLE,
+    fill_all_exits,
+    flood,
+    moves_to_food,
+    new_scratch,
+    unsee,
+)
 
-FATAL, EATS, TOWARD, HUG, LANE, SHORTEST, NEARNESS, DETOUR, DEAD_END, STRANDS, STRANDED, WAIT, STRANDED_FOOD, CRAMPED = range(14)
-PER_MOVE = 14
-REACH = 2
-WINDOW = (2 * REACH + 1) ** 2
+# The facts about a move. A fatal move has 1 in FATAL and 0 elsewhere.
+FATAL, EATS, TOWARD, HUG, SHORTEST, NEARNESS, DETOUR = range(7)
+LANE, DEAD_END, STRANDS, STRANDED, WAIT, STRANDED_FOOD, CRAMPED = range(7, 14)  # with lanes
+AREA, TAIL = range(7, 9)  # without
+LANE_FACTS, SPACE_FACTS = CRAMPED + 1, TAIL + 1
 
-def features(boards):
-    parts = _features(boards.games, boards.expiry, boards.trail)
+REACH = 2  # of the window, in cells from the head
+FOOD_AHEAD, FOOD_RIGHT, TAIL_AHEAD, TAIL_RIGHT, FILLED, NEARLY_FULL, SMALL, ODD = range(8)
+
+
+def features(boards: Boards) -> np.ndarray:
+    """The default's state, with every search made along the lanes."""
+    return _join(_lane_facts(boards.games, boards.expiry), boards)
+
+
+def open_space(boards: Boards) -> np.ndarray:
+    """The same without lanes, to show what they add."""
+    return _join(_space_facts(boards.games, boards.expiry, boards.trail), boards)
+
+
+def per_move(states: np.ndarray) -> np.ndarray:
+    """(boards, 3, facts): the part of `features` that is about each move."""
+    return states[:, : 3 * LANE_FACTS].reshape(len(states), 3, LANE_FACTS)
+
+
+def _join(facts: np.ndarray, boards: Boards) -> np.ndarray:
+    parts = facts, _window(boards.games, boards.expiry), _overview(boards.games, boards.trail)
     return np.concatenate([part.reshape(len(boards), -1) for part in parts], axis=1)
 
+
 @kernel
-def _features(games, expiry, trail):
-    moves = np.zeros((len(games), 3, PER_MOVE), np.float32)
-    window = np.zeros((len(games), 2, 2 * REACH + 1, 2 * REACH + 1), np.float32)
-    overview = np.zeros((len(games), 8), np.float32)
-    exits = np.empty((2, expiry.shape[1]), np.uint32)
-    scratch = np.empty((3, expiry.shape[1]), np.uint32)
+def _lane_facts(games: np.ndarray, expiry: np.ndarray) -> np.ndarray:
+    facts = np.zeros((len(games), 3, LANE_FACTS), np.float32)
+    exits, scratch = np.empty((2, expiry.shape[1]), np.uint32), new_scratch(expiry.shape[1])
+    paths = np.empty(3, np.int64)
     for i, game in enumerate(games):
-        if i == 0 or game.width != games[i - 1].width or game.height != games[i - 1].height:
-            fill_exits(game, exits)
-        _moves(game, expiry[i], exits, scratch, moves[i])
-        _window(game, expiry[i], window[i])
-        side = max(game.width, game.height)
-        a, r = seen_from_head(game, game.food)
-        overview[i, 0], overview[i, 1] = a / side, r / side
-        a, r = seen_from_head(game, cell_with_life(game, trail[i], 1))
-        overview[i, 2], overview[i, 3] = a / side, r / side
-        area = game.width * game.height
-        overview[i, 4] = game.length / area
-        overview[i, 5] = 8 / (8 + area - game.length)
-        overview[i, 6] = 200 / (200 + area)
-        overview[i, 7] = area % 2
-    return moves, window, overview
+        if i == 0 or (game.width, game.height) != (games[i - 1].width, games[i - 1].height):
+            fill_lane_exits(game, exits)
+        paths[:] = UNREACHABLE
+        for turn in range(3):
+            cell = neighbour(game, game.head, TURNED[game.heading, turn])
+            _note_cell(game, expiry[i], cell, facts[i, turn])
+            if not facts[i, turn, FATAL] and cell in (exits[0, game.head], exits[1, game.head]):
+                paths[turn] = moves_to_food(game, expiry[i], exits, cell, scratch)
+                _note_lane(game, expiry[i], exits, cell, scratch, facts[i, turn])
+        _note_paths(paths, facts[i])
+    return facts
+
 
 @kernel
-def _moves(game, expiry, exits, scratch, out):
-    free = game.width * game.height - game.length
-    best = UNREACHABLE
-    for turn in range(3):
-        cell = neighbour(game, game.head, TURNED[game.heading, turn])
-        if expiry[cell] > game.clock:
-            out[turn, FATAL] = 1
-            continue
-        eats = cell == game.food
-        out[turn, EATS] = eats
-        out[turn, TOWARD] = distance(game, cell, game.food) < distance(game, game.head, game.food)
-        n = -1
-        for heading in range(4):
-            n += expiry[neighbour(game, cell, heading)] > game.clock
-        out[turn, HUG] = n / 3
-        if cell != exits[0, game.head] and cell != exits[1, game.head]:
-            continue
-        out[turn, LANE] = 1
-        clock = game.clock + (not eats)
-        out[turn, DEAD_END] = free > 1 and min(expiry[exits[0, cell]], expiry[exits[1, cell]]) > clock
-        d = moves_to_food(game, expiry, exits, cell, scratch)
-        out[turn, DETOUR] = d
-        best = min(best, d)
-        pocket = stranding(game, expiry, exits, cell, scratch)
-        if pocket.cells:
-            out[turn, STRANDS] = 1
-            out[turn, STRANDED] = (pocket.cells / free) ** 0.5
-            out[turn, WAIT] = 2 * pocket.wait / (pocket.wait + free)
-            out[turn, STRANDED_FOOD] = pocket.food
-            out[turn, CRAMPED] = 4 / (3 + pocket.room)
-    for turn in range(3):
-        if out[turn, LANE]:
-            d = out[turn, DETOUR]
-            out[turn, DETOUR] = (d - best) / (d - best + 8)
-            if d < UNREACHABLE:
-                out[turn, SHORTEST] = d == best
-                out[turn, NEARNESS] = 16 / (16 + d)
+def _space_facts(games: np.ndarray, expiry: np.ndarray, trail: np.ndarray) -> np.ndarray:
+    facts = np.zeros((len(games), 3, SPACE_FACTS), np.float32)
+    exits, scratch = np.empty((4, expiry.shape[1]), np.uint32), new_scratch(expiry.shape[1])
+    paths = np.empty(3, np.int64)
+    for i, game in enumerate(games):
+        fill_all_exits(game, exits)
+        paths[:] = UNREACHABLE
+        for turn in range(3):
+            cell = neighbour(game, game.head, TURNED[game.heading, turn])
+            _note_cell(game, expiry[i], cell, facts[i, turn])
+            if not facts[i, turn, FATAL]:
+                paths[turn] = moves_to_food(game, expiry[i], exits, cell, scratch)
+                unsee(game, scratch)
+                region = flood(game, expiry[i], exits, cell, game.head, scratch)
+                facts[i, turn, AREA] = len(region) / _free_cells(game)
+                for beside_tail in exits[:, _tail(game, trail[i])]:
+                    facts[i, turn, TAIL] = max(facts[i, turn, TAIL], scratch[SEEN, beside_tail])
+        _note_paths(paths, facts[i])
+    return facts
+
 
 @kernel
-def _window(game, expiry, out):
-    hx, hy = point_of(game, game.head)
-    dx, dy = DX[game.heading], DY[game.heading]
-    for row in range(2 * REACH + 1):
-        for column in range(2 * REACH + 1):
-            ahead, right = REACH - row, column - REACH
-            x, y = hx + ahead * dx - right * dy, hy + ahead * dy + right * dx
-            if 0 <= x < game.width and 0 <= y < game.height:
-                life = max(expiry[cell_at(game, x, y)] - game.clock, 0)
-                out[0, row, column] = life > 0
-                out[1, row, column] = life / game.length
-            else:
-                out[0, row, column] = 1
+def _note_cell(game: Game, expiry: np.ndarray, cell: int, facts: np.ndarray) -> None:
+    if expiry[cell] > game.clock:
+        facts[FATAL] = 1
+        return
+    facts[EATS] = cell == game.food
+    facts[TOWARD] = distance(game, cell, game.food) < distance(game, game.head, game.food)
+    blocked = 0
+    for heading in range(4):
+        blocked += expiry[neighbour(game, cell, heading)] > game.clock
+    facts[HUG] = (blocked - 1) / 3  # the head does not count
 
-def per_move(states):
-    return states[:, : 3 * PER_MOVE].reshape(len(states), 3, PER_MOVE)
+
+@kernel
+def _note_lane(
+    game: Game,
+    expiry: np.ndarray,
+    exits: np.ndarray,
+    cell: int,
+    scratch: np.ndarray,
+    facts: np.ndarray,
+) -> None:
+    free, clock_after = _free_cells(game), game.clock + (cell != game.food)
+    facts[LANE] = 1
+    facts[DEAD_END] = free > 1 and min(expiry[exits[0, cell]], expiry[exits[1, cell]]) > clock_after
+    pocket = stranded_by(game, expiry, exits, cell, scratch)
+    if pocket.cells:
+        facts[STRANDS] = 1
+        facts[STRANDED] = (pocket.cells / free) ** 0.5
+        facts[WAIT] = pocket.wait / (pocket.wait + free)
+        facts[STRANDED_FOOD] = pocket.has_food
+        facts[CRAMPED] = 0 < pocket.room_with_food <= 3  # a meal or two would shut the snake in
+
+
+@kernel
+def _note_paths(paths: np.ndarray, facts: np.ndarray) -> None:
+    shortest = min(paths[0], paths[1], paths[2])
+    for turn in range(3):
+        if paths[turn] < UNREACHABLE:
+            facts[turn, SHORTEST] = paths[turn] == shortest
+            facts[turn, NEARNESS] = 16 / (16 + paths[turn])
+            facts[turn, DETOUR] = 1 - 8 / (8 + paths[turn] - shortest)
+
+
+@kernel
+def _window(games: np.ndarray, expiry: np.ndarray) -> np.ndarray:
+    """1 for a wall or the body, in a square that is turned so that the snake faces up."""
+    side = 2 * REACH + 1
+    blocked = np.ones((len(games), side, side), np.float32)
+    for i, game in enumerate(games):
+        head_x, head_y = point_of(game, game.head)
+        dx, dy = DX[game.heading], DY[game.heading]
+        for row in range(side):
+            for column in range(side):
+                ahead, right = REACH - row, column - REACH
+                x, y = head_x + ahead * dx - right * dy, head_y + ahead * dy + right * dx
+                if 0 <= x < game.width and 0 <= y < game.height:
+                    blocked[i, row, column] = expiry[i, cell_at(game, x, y)] > game.clock
+    return blocked
+
+
+@kernel
+def _overview(games: np.ndarray, trail: np.ndarray) -> np.ndarray:
+    overview = np.empty((len(games), ODD + 1), np.float32)
+    for i, game in enumerate(games):
+        side, area = max(game.width, game.height), game.width * game.height
+        ahead, right = seen_from_head(game, game.food)
+        overview[i, FOOD_AHEAD], overview[i, FOOD_RIGHT] = ahead / side, right / side
+        ahead, right = seen_from_head(game, _tail(game, trail[i]))
+        overview[i, TAIL_AHEAD], overview[i, TAIL_RIGHT] = ahead / side, right / side
+        overview[i, FILLED] = game.length / area
+        overview[i, NEARLY_FULL] = 8 / (8 + _free_cells(game))
+        overview[i, SMALL] = 200 / (200 + area)
+        overview[i, ODD] = area % 2
+    return overview
+
+
+@kernel
+def _free_cells(game: Game) -> int:
+    return game.width * game.height - game.length
+
+
+@kernel
+def _tail(game: Game, trail: np.ndarray) -> int:
+    return trail[(game.clock + 1) % len(trail)]

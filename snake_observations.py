@@ -18,7 +18,7 @@ from snake_engine import (
     neighbour,
     seen_from_head,
 )
-from snake_features import features
+from snake_features import features, open_space
 from snake_jit import kernel
 
 
@@ -66,6 +66,7 @@ OBSERVATIONS = {
     "ten": Observation(ten),
     "ten-and-turn": Observation(ten_and_turn, turns=True),
     "features": Observation(features, turns=True),
+    "open-space": Observation(open_space, turns=True),
     "pixels": Observation(pixels, frames=2, one_size=True),
     "image": Observation(image, turns=True, one_size=True),
 }

@@ -9,8 +9,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+import snake_features as facts
 from snake_engine import BODY, WALL, Boards, Move
-from snake_lanes import judge_moves
+
+LONG_WAIT = 1 / 3  # the pocket stays shut for more moves than half the number of free cells
+KEEP_RIGHT = np.arange(3)  # by turn
 
 
 def tutorial(boards: Boards, move: Move) -> np.ndarray:
@@ -27,14 +30,30 @@ def plain(boards: Boards, move: Move) -> np.ndarray:
     return 1.0 * move.ate + 4.0 * move.won - 4.0 * move.died
 
 
+def clipped(boards: Boards, move: Move) -> np.ndarray:
+    """+1 for food and -1 for death: the range that Mnih et al. clip their rewards to."""
+    return 1.0 * move.ate - 1.0 * move.died
+
+
 def lanes(boards: Boards, move: Move) -> np.ndarray:
-    on_lane, wait = judge_moves(boards, move.heading)
-    strands = wait > (boards.width * boards.height - boards.length) / 2
-    return np.where(move.died, -8.0, 1.0 * move.ate + move.won - 3.0 * ~on_lane - 2.0 * strands)
+    """Food, death and the win, and hand-designed costs that teach the way of the lanes.
+
+    What a move does to the shape of the snake only pays off when the tail gets there, hundreds
+    of moves later, which is more than a discounted return can see. These costs stand in for it.
+    """
+    fact = facts.per_move(boards.observe(facts.features)).transpose(2, 0, 1)  # [fact][board, turn]
+    off_lane = fact[facts.LANE] == 0
+    strands = (fact[facts.WAIT] > LONG_WAIT) | (fact[facts.CRAMPED] == 1)
+    tidiness = 0.2 * fact[facts.SHORTEST] + 0.18 * fact[facts.HUG] + 0.03 * KEEP_RIGHT
+    tidiest = np.where(off_lane | strands, 0, tidiness).max(axis=1, keepdims=True)
+    costs = 3.0 * off_lane + 2.5 * strands + np.maximum(tidiest - tidiness, 0)
+    cost = costs[np.arange(len(boards)), move.turn]
+    return np.where(move.died, -6.0, 1.0 * move.ate + 1.0 * move.won - cost)
 
 
 REWARDS: dict[str, Callable[[Boards, Move], np.ndarray]] = {
     "tutorial": tutorial,
     "plain": plain,
+    "clipped": clipped,
     "lanes": lanes,
 }
