@@ -33,7 +33,11 @@ def n_step_return(window: list[Items], gamma: float) -> Items:
     nothing about the greedy policy, whose value we are learning.
     """
     first = window[0]
-    reward, done, steps = first["reward"].copy(), first["done"].copy(), np.ones_like(first["reward"])
+    reward, done, steps = (
+        first["reward"].copy(),
+        first["done"].copy(),
+        np.ones_like(first["reward"]),
+    )
     going = ~first["ended"]
     for delay, later in enumerate(window[1:], start=1):
         going &= later["greedy"]
@@ -73,7 +77,11 @@ class NStepAccumulator:
             cut_here = np.flatnonzero(items["steps"] == steps)
             next_state[cut_here] = step["next_state"][cut_here]
         first = window[0]
-        return {"state": first["state"], "action": first["action"], "next_state": next_state} | items
+        return {
+            "state": first["state"],
+            "action": first["action"],
+            "next_state": next_state,
+        } | items
 
     def state_dict(self) -> dict[str, Any]:
         return {"window": list(self.window)}
@@ -126,12 +134,15 @@ class SequenceAccumulator:
             {name: closed[name][:, delay : delay + self.length] for name in names}
             for delay in range(self.n_steps)
         ]
-        return n_step_return(window, self.gamma) | {
-            "state": closed["state"],  # one more than there are moves
-            "action": closed["action"][:, : self.length],
-            "memory": closed["memory"],
-            "valid": np.arange(self.length) < closed["time"][:, None],
-        }
+        return (
+            n_step_return(window, self.gamma)
+            | {
+                "state": closed["state"],  # one more than there are moves
+                "action": closed["action"][:, : self.length],
+                "memory": closed["memory"],
+                "valid": np.arange(self.length) < closed["time"][:, None],
+            }
+        )
 
     def state_dict(self) -> dict[str, Any]:
         return {"open": self.open}

@@ -105,7 +105,7 @@ class Config:
 
     def changed(self, **settings: Any) -> "Config":
         """A copy with other settings. A length in one unit replaces a length in the other."""
-        length = {"steps": 0, "episodes": 0} if settings.keys() & {"steps", "episodes"} else {}
+        length: dict[str, Any] = {"steps": 0, "episodes": 0} if settings.keys() & {"steps", "episodes"} else {}
         return replace(self, **(length | settings))
 
     def check(self) -> None:
@@ -237,7 +237,7 @@ PIXELS = Config(
 
 IMAGE = Config(
     preset="image",
-    steps=8_000_000,
+    steps=6_000_000,
     board=((6, 6),),
     observation="image",
     reward="plain",

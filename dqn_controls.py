@@ -19,10 +19,19 @@ STEERING |= {"w": UP, "s": DOWN, "a": LEFT, "d": RIGHT}
 class Controls:
     """The state of the viewer. Keys arrive by their pygame names."""
 
-    def __init__(self, new_game: Callable[[int], Replay], games: range, speed: float | None) -> None:
+    game: Replay
+    number: int
+    paused: bool
+    reported: bool
+    owed: float  # the part of a move that time has already paid for
+    rested: float  # seconds since the game ended
+
+    def __init__(
+        self, new_game: Callable[[int], Replay], games: range, speed: float | None
+    ) -> None:
         self.new_game, self.games, self.chosen_speed = new_game, games, speed
         self.running, self.show_inputs, self.show_hint, self.touched = True, False, False, False
-        self.measured_speed = 0.0
+        self.measured_speed, self.reported = 0.0, True
         self._begin(games.start)
 
     @property
@@ -103,7 +112,7 @@ class Controls:
 
     def report(self) -> None:
         """Print how the game went, once."""
-        if self.game.record.headings and not self.reported:
+        if not self.reported and self.game.record.headings:
             print(f"Game {self.number + 1}: {self.game.summary()}")
             self.reported = True
 
@@ -118,9 +127,8 @@ class Controls:
                 self.running = False
 
     def _begin(self, number: int) -> None:
-        if hasattr(self, "game"):
-            self.report()
+        self.report()
         self.number, self.game = number, self.new_game(number)
         self.owed = self.rested = 0.0
-        self.paused: bool = self.human  # until the first key
-        self.reported: bool = False
+        self.paused = self.human  # until the first key
+        self.reported = False

@@ -41,7 +41,7 @@ class Policy:
             self.batch = np.zeros((SLOTS, *player.architecture.state_shape), dtype)
 
     def values(self, envs: VectorSnakeEnv, numbers: np.ndarray) -> np.ndarray:
-        """(games, actions): a model's Q-values, or a script's preferences. The highest is played."""
+        """(games, actions): a model's Q-values, or a script's preferences. The argmax is played."""
         if isinstance(self.player, Script):
             return self.player.preferences(envs)
         self.batch[numbers % SLOTS] = envs.states
@@ -95,7 +95,9 @@ class Match:
         while len(self.numbers) and time.monotonic() < deadline:
             outcome = self.envs.move(self.policy.values(self.envs, self.numbers).argmax(axis=1))
             if self.records:
-                Record.note_moves([self.records[n] for n in self.numbers.tolist()], self.envs.boards)
+                Record.note_moves(
+                    [self.records[n] for n in self.numbers.tolist()], self.envs.boards
+                )
             over = outcome.ended | (outcome.scores >= self.goal)
             if over.any():
                 self._retire(over)

@@ -36,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     group = parser.add_argument_group("settings", "In brackets: the default preset's values.")
     for name, setting in SETTINGS.items():
         default = getattr(Config(), name)
-        text = f"{setting['help']} [{' '.join(as_typed(default)) or 'a mix, sides 5 to 30'}]"
+        text = f"{setting['help']} [{' '.join(as_typed(default)) or 'a mix, sides 4 to 31'}]"
         if isinstance(default, bool):
             group.add_argument(flag(name), action=argparse.BooleanOptionalAction, help=text)
         else:
@@ -103,10 +103,10 @@ def launch(train: Callable[[Run], None]) -> int:
 
     with folder.locked():
         init_digest = file_digest(init_file)
-        if args.resume is None and folder.path.exists():
-            if obstacle := folder.obstacle(config, init_file):
-                print(f"Starting anew, not going on with '{folder.name}': {obstacle}.")
-                print(f"The earlier run is kept as {folder.set_aside()}.")
+        name_is_taken = args.resume is None and folder.path.exists()
+        if name_is_taken and (obstacle := folder.obstacle(config, init_file)):
+            print(f"Starting anew, not going on with '{folder.name}': {obstacle}.")
+            print(f"The earlier run is kept as {folder.set_aside()}.")
         if folder.finished:
             folder.checkpoint.unlink(missing_ok=True)  # if it was killed in the act of finishing
             print(f"The run '{folder.name}' is done already.")

@@ -106,14 +106,14 @@ def board_sizes(config: Config) -> list[Size]:
     """One size per environment: those given, in turn, or else a mix.
 
     Each board gets fewer moves than one large game takes, so endgames are learned on the small
-    ones. The mix has even sides from 6 to 30; on 30% of boards one or both are one less.
+    ones. The mix has even sides from 4 to 30; on 30% of boards one or both are one longer.
     """
     if config.board:
         return [config.board[i % len(config.board)] for i in range(config.envs)]
     rng = np.random.default_rng(config.seed)
-    even = 2 * rng.integers(3, 16, size=(config.envs, 2))
-    less = rng.choice([(0, 0), (1, 0), (0, 1), (1, 1)], config.envs, p=[0.7, 0.1, 0.1, 0.1])
-    return [(width, height) for width, height in (even - less).tolist()]
+    even = 2 * rng.integers(2, 16, size=(config.envs, 2))
+    extra = rng.choice([(0, 0), (1, 0), (0, 1), (1, 1)], config.envs, p=[0.7, 0.1, 0.1, 0.1])
+    return [(width, height) for width, height in (even + extra).tolist()]
 
 
 def plan_network(config: Config) -> Architecture:

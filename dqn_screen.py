@@ -107,7 +107,9 @@ def _q_bars(panel: pygame.Surface, values: np.ndarray, top: int) -> None:
         pygame.draw.rect(panel, MARK if chosen else ACCENT, bar)
         pygame.draw.line(panel, TEXT, (round(zero), y - 2), (round(zero), y + 15))
         write(panel, name, (MARGIN, y), MARK if chosen else DIM)
-        write(panel, f"{value:.2f}", (PANEL_WIDTH - MARGIN, y), MARK if chosen else TEXT, "topright")
+        write(
+            panel, f"{value:.2f}", (PANEL_WIDTH - MARGIN, y), MARK if chosen else TEXT, "topright"
+        )
 
 
 def _banner(screen: pygame.Surface, room: pygame.Rect, text: str) -> None:

@@ -69,7 +69,9 @@ def plot_curves(groups: Groups, path: Path) -> None:
             curves = [np.array([(v["moves"], v["mean_score"]) for v in run]).T for run in runs]
             moves = np.unique(np.concatenate([curve[0] for curve in curves]))
             scores = np.array([np.interp(moves, *curve) for curve in curves])
-            (line,) = axes.plot(moves, scores.mean(0), ".-", label=f"{label} ({runs[0][0]['board']})")
+            (line,) = axes.plot(
+                moves, scores.mean(0), ".-", label=f"{label} ({runs[0][0]['board']})"
+            )
             band = scores.min(0), scores.max(0)
             axes.fill_between(moves, *band, color=line.get_color(), alpha=0.18, linewidth=0)
     axes.set(ylabel="greedy score (line: mean of seeds; band: range)", xlim=0, ylim=0)

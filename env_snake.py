@@ -1,5 +1,6 @@
 """The game as a learner meets it: `SnakeEnv` for one board, `VectorSnakeEnv` for many."""
 
+import copy
 import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -94,7 +95,8 @@ class SnakeEnv:
             self._window = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_window": None}  # a copy opens a window of its own
+        """Any copy, even a shallow one, has a game of its own and opens its own window."""
+        return {**self.__dict__, "batch": copy.deepcopy(self.batch), "_window": None}
 
     @property
     def snake(self) -> list[dict[str, int]]:

@@ -2,18 +2,16 @@
 
 import math
 import random
-from collections.abc import Callable
 from pathlib import Path
 
 from dqn_cli import Parser, add_player_flags, chosen_player, command, run_script, typed
 from dqn_controls import Controls
-from dqn_evaluation import play_games
 from dqn_files import check_output, write_bytes
 from dqn_playback import HumanGame, LiveGame, Replay
 from dqn_screen import draw, window_size
 from snake_gif import time_lapse
 from snake_input import InputError, format_board, number, whole
-from snake_records import Record, read_records
+from snake_records import read_records
 from snake_viewer import open_window, pygame
 
 FRAMES_PER_SECOND = 60

@@ -81,7 +81,7 @@ class ConvQNetwork(nn.Sequential):
 
 
 class RecurrentQNetwork(nn.Module):
-    """An encoder, an RNN or LSTM core as wide as the last hidden size, and a head that sees both."""
+    """An encoder, an RNN or LSTM core of the last hidden size, and a head that sees both."""
 
     def __init__(self, architecture: "Architecture") -> None:
         super().__init__()

@@ -52,4 +52,6 @@ class BoardView:
     def outline(self, point: np.ndarray, colour: Colour, reach: int = 0) -> None:
         """Frame a cell, or the square of all cells within `reach` of it."""
         box = self.cell(point - reach).union(self.cell(point + reach))
-        pygame.draw.rect(self.screen, colour, box.inflate(2, 2), max(1, min(3, int(self.pitch / 7))))
+        pygame.draw.rect(
+            self.screen, colour, box.inflate(2, 2), max(1, min(3, int(self.pitch / 7)))
+        )

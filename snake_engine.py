@@ -207,10 +207,13 @@ class Boards:
         return _points(self.trail[index].take(expiries, mode="wrap"), game["width"])
 
     def life(self) -> np.ndarray:
-        """(boards, height, width): each cell's life, 0 if free. For boards of one size."""
-        width, height = self.games[0]["width"], self.games[0]["height"]
-        inside = self.expiry.reshape(-1, height + 2, width + 2)[:, 1:-1, 1:-1]
-        return np.maximum(inside - self.games["clock"][:, None, None], 0)
+        """(boards, y, x): each cell's life, 0 if free, and -1 beyond a smaller board's edge."""
+        games = self.games[:, None, None]
+        y, x = np.ogrid[: games["height"].max(), : games["width"].max()]
+        inside = (x < games["width"]) & (y < games["height"])
+        cells = inside * ((y + 1) * (games["width"] + 2) + x + 1)
+        expiry = self.expiry[np.arange(len(self))[:, None, None], cells]
+        return np.where(inside, np.maximum(expiry - games["clock"], 0), -1)
 
 
 def check_position(size: Size, snake: Sequence[Point], food: Point | None) -> list[Point]:

@@ -114,7 +114,13 @@ class GymnasiumVectorSnakeEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
             info["final_obs"], info["_final_obs"] = final, ended.copy()
             info["final_info"] = {"score": outcome.scores * ended, "_score": ended.copy()}
             info["_final_info"] = ended.copy()
-        return self.games.states.copy(), outcome.rewards, outcome.dones, ended & ~outcome.dones, info
+        return (
+            self.games.states.copy(),
+            outcome.rewards,
+            outcome.dones,
+            ended & ~outcome.dones,
+            info,
+        )
 
     def render(self) -> Any:
         if self.render_mode is None:

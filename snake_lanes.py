@@ -75,7 +75,7 @@ def stranded_by(
     That is the case when the other exit leads round to `cell`, but `cell` not to the other exit.
     """
     nothing, seen = Pocket(0, 0, False, 0), scratch[SEEN]
-    other = np.int64(exits[1, game.head] if cell == exits[0, game.head] else exits[0, game.head])
+    other = exits[1, game.head] if cell == exits[0, game.head] else exits[0, game.head]
     if other == cell or expiry[other] > game.clock:
         return nothing
     unsee(game, scratch)

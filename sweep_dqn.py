@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib import Parallel, cpu_count, delayed
 from tqdm import tqdm
 
 import dqn_sweep_report as report

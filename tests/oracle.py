@@ -108,7 +108,7 @@ class Game:
             steps = [DOWN]
         if h % 2 and y == h - 1:
             steps = [UP if x % 2 else RIGHT]
-        if w % 2 and x == w - 2 and y % 2 and y < h - 1 + (h % 2 == 0):
+        if w % 2 and x == w - 2 and y % 2:
             steps = [RIGHT]
         if w % 2 and x == w - 1:
             steps = [UP if y % 2 else LEFT]
@@ -141,7 +141,9 @@ class Game:
         others = [c for c in self.lanes(self.snake[0]) if c != cell and not self.blocked(c)]
         mine = self.reach(cell, self.lanes)
         if not others or others[0] in mine:
-            return set(), 0, 0
+            return set(), 0, mine
         pocket = self.reach(others[0], self.lanes) - mine
+        if not any(cell in self.lanes(inside) for inside in pocket):
+            return set(), 0, mine
         lives = [self.life(c) for inside in pocket for c in self.lanes(inside) if self.life(c)]
-        return pocket, min(lives, default=len(self.snake)), len(mine)
+        return pocket, min(lives, default=len(self.snake)), mine

@@ -1,0 +1,306 @@
+import copy
+import json
+import pickle
+import random
+from collections import Counter
+
+import numpy as np
+import oracle
+import pytest
+import torch
+from helpers import DATA
+
+import snake_features as f
+from env_snake import SnakeEnv, VectorSnakeEnv
+from snake_baselines import AGENTS
+from snake_engine import ENDINGS, TURNED
+from snake_lanes import lane_map
+from snake_observations import OBSERVATIONS
+
+SIZES = [(4, 4), (5, 5), (6, 5), (5, 8), (7, 9), (8, 6), (12, 11), (4, 13)]
+STEPS = [json.loads(line) for line in (DATA / "tutorial-steps.jsonl").read_text().splitlines()]
+
+
+def twin(boards, i):
+    size = int(boards.width[i]), int(boards.height[i])
+    return oracle.Game(*size, boards.snake(i).tolist(), boards.food[i].tolist())
+
+
+def lockstep(sizes, reward, steps):
+    """Play the engine and the oracle side by side: mostly well, so that boards get crowded."""
+    rng = np.random.default_rng(0)
+    envs = VectorSnakeEnv(sizes, "features", reward, seed=1)
+    games = [twin(envs.boards, i) for i in range(len(sizes))]
+    for _ in range(steps):
+        lots = rng.random((len(sizes), 3))
+        luck = rng.random((len(sizes), 1))
+        lots = np.where(luck < 0.93, AGENTS["lanes"].preferences(envs), lots + 2 * envs.safe_moves)
+        turns = np.where(luck[:, 0] < 0.995, lots.argmax(axis=1), rng.integers(3, size=len(sizes)))
+        before, headings = copy.deepcopy(games), TURNED[envs.boards.heading, turns]
+        states, boards = envs.states, envs.boards.take(np.arange(len(sizes)))
+        outcome = envs.step(turns)
+        for i, game in enumerate(games):
+            paid = game.step(headings[i])
+            yield before[i], boards.take(np.array([i])), states[i], turns[i], game, paid, outcome, i
+            if game.ending:
+                games[i] = twin(envs.boards, i)
+                continue
+            assert list(map(tuple, envs.boards.snake(i).tolist())) == game.snake
+            food = tuple(envs.boards.food[i].tolist())
+            assert food == game.food or (game.food is None and not game.blocked(food))
+            game.food = food
+
+
+def test_the_tutorials_positions():
+    assert len(STEPS) == 120
+    for case in STEPS:
+        env = SnakeEnv(board=case["board"])
+        assert env.reset(snake=case["snake"], food=case["food"]).tolist() == case["state"]
+        state, reward, done, _ = env.step(case["action"])
+        assert (reward, done) == (pytest.approx(case["reward"], abs=1e-5), case["done"])
+        assert case["next_state"] in (None, state.tolist())
+
+
+def test_rules_reward_and_simple_observations_agree_with_the_oracle():
+    endings, headings = Counter(), set()
+    for game, boards, _, _, after, paid, outcome, i in lockstep(SIZES, "tutorial", 500):
+        assert outcome.rewards[i] == pytest.approx(paid, abs=1e-5)
+        assert ENDINGS.get(outcome.endings[i]) == after.ending
+        assert outcome.dones[i] == (after.ending in ("win", "wall", "body"))
+        assert outcome.scores[i] == len(after.snake) - 3
+        see = {name: entry.function(boards)[0].tolist() for name, entry in OBSERVATIONS.items()}
+        assert see["ten"] == game.ten()
+        assert see["ten-and-turn"] == game.ten() + [turn == game.last_turn for turn in range(3)]
+        assert see["pixels"] == [game.pixels()]
+        assert see["image"] == game.image()
+        endings[after.ending] += 1
+        headings.add(game.heading)
+    assert len(headings) == 4 and all(endings[name] for name in ("win", "wall", "body"))
+
+
+def expected_features(game, lanes):
+    head, area = game.snake[0], game.width * game.height
+    free, exits = area - len(game.snake), game.lanes if lanes else game.beside
+    cells = [oracle.add(head, step) for step in game.turns()]
+    usable = [not game.blocked(cell) and cell in exits(head) for cell in cells]
+    paths = [
+        game.moves_to_food(c, exits) if u else None for c, u in zip(cells, usable, strict=True)
+    ]
+    facts = np.zeros((3, f.LANE_FACTS if lanes else f.SPACE_FACTS))
+    for fact, cell, path in zip(facts, cells, paths, strict=True):
+        if game.blocked(cell):
+            fact[f.FATAL] = 1
+            continue
+        fact[f.EATS] = cell == game.food
+        fact[f.TOWARD] = oracle.manhattan(cell, game.food) < oracle.manhattan(head, game.food)
+        fact[f.HUG] = sum(game.blocked(c) for c in game.beside(cell) if c != head) / 3
+        if path is not None:
+            extra = path - min(p for p in paths if p is not None)
+            fact[[f.SHORTEST, f.NEARNESS, f.DETOUR]] = (
+                not extra,
+                16 / (16 + path),
+                extra / (8 + extra),
+            )
+        if not lanes:
+            region = game.reach(cell, game.beside)
+            fact[f.AREA] = len(region) / free
+            fact[f.TAIL] = any(c in region for c in game.beside(game.snake[-1]))
+        elif cell in game.lanes(head):
+            body = game.snake if cell == game.food else game.snake[:-1]
+            fact[f.LANE] = 1
+            fact[f.DEAD_END] = free > 1 and all(
+                c in body or not game.inside(c) for c in exits(cell)
+            )
+            pocket, wait, room = game.stranding(cell)
+            if pocket:
+                fact[[f.STRANDS, f.STRANDED]] = 1, (len(pocket) / free) ** 0.5
+                fact[[f.WAIT, f.STRANDED_FOOD]] = wait / (wait + free), game.food in pocket
+                fact[f.CRAMPED] = game.food in room and len(room) <= 3
+    window = [game.blocked(game.at(a, r)) for a in range(2, -3, -1) for r in range(-2, 3)]
+    offsets = np.array(game.offset(game.food) + game.offset(game.snake[-1]))
+    overview = [len(game.snake) / area, 8 / (8 + free), 200 / (200 + area), area % 2]
+    return facts, [*facts.ravel(), *window, *offsets / max(game.width, game.height), *overview]
+
+
+def test_features_and_their_reward_agree_with_the_oracle():
+    seen = 0
+    for game, boards, state, turn, after, _, outcome, i in lockstep(SIZES, "lanes", 700):
+        facts, expected = expected_features(game, lanes=True)
+        assert np.allclose(state, expected, atol=1e-6)
+        assert np.allclose(f.open_space(boards)[0], expected_features(game, False)[1], atol=1e-6)
+        seen += facts.max(axis=0)
+
+        bad = [bool(m[f.WAIT] > 1 / 3 + 1e-9 or m[f.CRAMPED]) for m in facts]
+        tidy = [0.2 * m[f.SHORTEST] + 0.18 * m[f.HUG] + 0.03 * t for t, m in enumerate(facts)]
+        best = max([tidy[t] for t in range(3) if facts[t, f.LANE] and not bad[t]], default=0)
+        paid = facts[turn, f.EATS] + (after.ending == "win") - max(best - tidy[turn], 0)
+        paid -= 3 * (1 - facts[turn, f.LANE]) + 2.5 * bad[turn]
+        assert outcome.rewards[i] == pytest.approx(-6 if facts[turn, f.FATAL] else paid, abs=1e-5)
+    assert np.all(seen > 0), "some feature was never put to the test"
+
+
+def test_the_lanes_reward_is_the_same_whatever_is_observed():
+    rng = np.random.default_rng(0)
+    both = [VectorSnakeEnv(SIZES, name, "lanes", seed=3) for name in ("features", "ten-and-turn")]
+    for _ in range(50):
+        actions = rng.integers(3, size=len(SIZES))
+        assert np.array_equal(*(envs.step(actions).rewards for envs in both))
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_lanes_join_every_cell(size):
+    game = oracle.Game(*size, [(-1, -1), (-2, -1)])
+    for x, y in game.cells():
+        exits = {oracle.add((x, y), oracle.STEPS[h]) for h in lane_map(*size)[y, x]}
+        assert exits == set(game.lanes((x, y)))
+        assert len(game.reach((x, y), game.lanes)) == size[0] * size[1]
+
+
+def test_the_tutorials_interface():
+    env = SnakeEnv()
+    state = env.reset()
+    assert (state.dtype, state.shape) == (np.float32, (10,))
+    assert (env.width, env.height, env.cell_size, env.snake_speed) == (800, 600, 20, 15)
+    assert (env.map_width, env.map_height, env.score, env.done) == (40, 30, 0, False)
+    assert (env.UP, env.DOWN, env.LEFT, env.RIGHT, env.HEAD, env.direction) == (0, 1, 2, 3, 0, 3)
+    head = env.snake[env.HEAD]
+    assert env.snake == [{"x": head["x"] - i, "y": head["y"]} for i in range(3)]
+    env.step(env.LEFT)  # the reverse
+    assert env.direction == env.RIGHT and env.snake[0]["x"] == head["x"] + 1
+
+
+def test_a_reader_can_override_the_state():
+    class Mine(SnakeEnv):
+        def _get_state(self):
+            return np.append(super()._get_state(), self.food["x"] - self.snake[0]["x"])
+
+    env = Mine(board=(8, 8))
+    assert env.reset(snake=[(2, 0), (1, 0), (0, 0)], food=(7, 7))[10] == 5
+    assert env.step(env.RIGHT)[0][10] == 4
+
+
+@pytest.mark.parametrize(
+    ("size", "xs", "ys"),
+    [
+        ((14, 12), range(3, 7), range(3, 5)),
+        ((6, 12), range(2, 5), range(12)),
+        ((4, 4), [2], range(4)),
+    ],
+)
+def test_starts(size, xs, ys):
+    heads = VectorSnakeEnv([size] * 1000, seed=0).boards.head.tolist()
+    assert set(map(tuple, heads)) == {(x, y) for x in xs for y in ys}
+
+
+def test_food_is_uniform_over_the_free_cells():
+    env, snake = SnakeEnv(board=(4, 4), seed=0), [(2, 1), (1, 1), (0, 1)]
+    counts = Counter()
+    for _ in range(2600):
+        env.reset(snake=snake)
+        counts[env.food["x"], env.food["y"]] += 1
+    assert len(counts) == 13 and not counts.keys() & snake
+    assert min(counts.values()) > 150 and max(counts.values()) < 250
+
+
+def test_the_tails_cell_kills_and_the_end_is_final():
+    env = SnakeEnv(board=(6, 6))
+    env.reset(snake=[(1, 1), (1, 2), (2, 2), (2, 1)], food=(5, 5))
+    last, reward, done, info = env.step(env.RIGHT)
+    assert (reward, done, info["ending"], info["truncated"]) == (-20, True, "body", False)
+    state, reward, done, _ = env.step(env.UP)
+    assert (state.tolist(), reward, done) == (last.tolist(), 0, True)
+
+
+def test_a_stall_is_a_truncation():
+    env, circle = (
+        SnakeEnv(board=(6, 6)),
+        [SnakeEnv.UP, SnakeEnv.LEFT, SnakeEnv.DOWN, SnakeEnv.RIGHT],
+    )
+    env.reset(snake=[(2, 1), (1, 1), (0, 1)], food=(5, 5))
+    steps = [env.step(circle[move % 4]) for move in range(3 * 36)]
+    assert [done for _, _, done, _ in steps] == [False] * 107 + [True]
+    assert steps[-1][3]["truncated"]
+
+
+def test_a_cut_off_game_keeps_its_last_state_and_is_not_done():
+    envs = VectorSnakeEnv([(20, 20)], seed=0, max_moves=2)
+    envs.step(np.array([SnakeEnv.UP]))
+    outcome = envs.step(np.array([SnakeEnv.UP]))
+    assert outcome.ended[0] and not outcome.dones[0]
+    assert outcome.next_states[0, 6 + SnakeEnv.UP] == envs.states[0, 6 + SnakeEnv.RIGHT] == 1
+
+
+def test_frames_are_stacked_and_start_anew_with_each_game():
+    envs = VectorSnakeEnv([(6, 6)], "pixels", seed=0)
+    for _ in range(20):
+        before, outcome = envs.states, envs.step(np.array([SnakeEnv.RIGHT]))
+        assert np.array_equal(outcome.next_states[0, 0], before[0, 1])
+        assert np.array_equal(envs.states[0, 0], envs.states[0, 1]) == outcome.ended[0]
+
+
+def test_late_starts_are_positions_that_were_reached():
+    envs = VectorSnakeEnv([(6, 6)] * 8, "features", seed=0, late_starts=0.5)
+    reached, starts = set(), []
+    for _ in range(1500):
+        ended = envs.step(AGENTS["lanes"].preferences(envs).argmax(axis=1)).ended
+        for i in range(8):
+            snake = envs.boards.snake(i)
+            if ended[i]:
+                starts.append(len(snake))
+                assert len(snake) == 3 or snake.tobytes() in reached
+                assert envs.boards.food[i].tolist() not in snake.tolist()
+            reached.add(snake.tobytes())
+    assert 0.3 < np.mean(np.array(starts) > 12) < 0.7
+
+
+@pytest.mark.parametrize("action", [1, np.int8(1), np.uint64(1), np.array(1), torch.tensor([1])])
+def test_any_integer_is_an_action(action):
+    env = SnakeEnv(seed=0)
+    env.step(action)
+    assert env.direction == env.DOWN
+
+
+@pytest.mark.parametrize("action", [-1, 4, 10**30, 1.0, "up", None, torch.tensor(7)])
+def test_other_actions_are_refused(action):
+    with pytest.raises(ValueError, match="action"):
+        SnakeEnv().step(action)
+
+
+@pytest.mark.parametrize(
+    ("snake", "food"),
+    [
+        ([(1, 0), (0, 0)], (3, 3)),
+        ([(3, 0), (1, 0), (0, 0)], (3, 3)),
+        ([(0, 0), (1, 0), (0, 0)], (3, 3)),
+        ([(4, 0), (3, 0), (2, 0)], (3, 3)),
+        ([(2, 0), (1, 0), (0, 0)], (1, 0)),
+        ([(2, 0), (1, 0), (0, 0)], (-1, 0)),
+        ([(2.5, 0), (1, 0), (0, 0)], (3, 3)),
+        ([(x if y % 2 else 3 - x, y) for y in range(4) for x in range(4)], None),
+        (None, (3, 3)),
+    ],
+)
+def test_impossible_positions_are_refused(snake, food):
+    env = SnakeEnv(board=(4, 4))
+    before = env.snake
+    with pytest.raises(ValueError, match="snake"):
+        env.reset(snake=snake, food=food)
+    assert env.snake == before
+
+
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda e: pickle.loads(pickle.dumps(e))]
+)
+def test_a_copy_plays_on_alike_and_apart(clone, screen):
+    env = SnakeEnv(board=(5, 5), observation="features", reward="lanes", seed=0)
+    env.render()
+    other, games = clone(env), []
+    env.close()
+    for each in (env, other):
+        moves = random.Random(0)
+        steps = [
+            each.step(moves.randrange(3))[:3] if not each.done else [each.reset()]
+            for _ in range(99)
+        ]
+        games.append([(step[0].tolist(), *step[1:]) for step in steps])
+    assert games[0] == games[1]

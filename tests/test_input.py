@@ -1,0 +1,251 @@
+"""Bad input gets one line and changes nothing. Ordinary input simply works."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import ROOT, TINY, TUTORIAL_MODEL, finish, refuse, same_weights, start, succeed, train
+
+from dqn_checkpoint import BUNDLED, load_model
+from dqn_config import PRESETS, SETTINGS, flag
+from dqn_parts import choose_device, plan_network
+from snake_input import InputError, parse_board, parse_count
+from snake_records import read_records
+
+RECORD = {
+    "version": 1,
+    "board": [6, 6],
+    "snake": [[2, 1], [1, 1], [0, 1]],
+    "foods": [[3, 1], [0, 4]],
+    "moves": "RUU",
+    "ending": "wall",
+}
+
+
+class Trap:
+    def __reduce__(self):
+        return os.mkdir, ("the trap has sprung",)
+
+
+def spoil(kind, path):
+    whole, content = (BUNDLED / "default.pth").read_bytes(), torch.load(BUNDLED / "default.pth")
+    middle = len(whole) // 2
+    if kind == "nan":
+        next(iter(content["weights"].values()))[0] = float("nan")
+    spoilt = {
+        "empty": b"",
+        "short": whole[:middle],
+        "flipped": whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :],
+        "text": b"hello\n",
+        "nan": content,
+        "other network": torch.nn.Linear(3, 3).state_dict(),
+        "tensor": torch.zeros(3),
+        "code": {"weights": Trap()},
+        "newer": content | {"version": 2},
+        "unknown observation": content | {"observation": "mine"},
+    }[kind]
+    path.write_bytes(spoilt) if isinstance(spoilt, bytes) else torch.save(spoilt, path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "cause"),
+    [
+        ("empty", "is empty"),
+        ("short", "cut short"),
+        ("flipped", "checksum"),
+        ("text", "another kind of file"),
+        ("nan", "NaN"),
+        ("other network", "other kind of network"),
+        ("tensor", "other kind of data"),
+        ("code", "another kind of file"),
+        ("newer", "newer"),
+        ("unknown observation", "'mine'"),
+    ],
+)
+def test_a_bad_model(kind, cause):
+    spoil(kind, Path("bad.pth"))
+    for script, option in (
+        ("evaluate_dqn", "--model"),
+        ("play", "--model"),
+        ("train_dqn", "--init"),
+    ):
+        assert cause in refuse(script, option, "bad.pth")
+    assert not Path("the trap has sprung").exists()
+
+
+def test_no_flipped_byte_ever_changes_the_weights_unnoticed():
+    whole, rng, refused = TUTORIAL_MODEL.read_bytes(), random.Random(0), 0
+    for place in [
+        *range(0, 1200, 7),
+        *range(len(whole) - 1100, len(whole)),
+    ]:  # round the zip's headers
+        spoilt = bytearray(whole)
+        spoilt[place] ^= rng.choice([255, 1 << rng.randrange(8)])
+        Path("bad.pth").write_bytes(spoilt)
+        try:
+            load_model("bad.pth")
+        except InputError:
+            refused += 1
+        else:
+            assert same_weights("bad.pth", TUTORIAL_MODEL)
+    assert refused > 300
+
+
+@pytest.mark.parametrize(
+    ("script", "flags", "cause"),
+    [
+        ("evaluate_dqn", "--model nowhere.pth", "no model at 'nowhere.pth'"),
+        ("evaluate_dqn", "--model image-6x6 --board 8x8", "only fits the 6x6"),
+        ("evaluate_dqn", "--agent smart", "random, greedy, cycle, lanes"),
+        ("evaluate_dqn", "--agent cycle --board 5x5", "no cycle"),
+        ("evaluate_dqn", "--games 0", "--games"),
+        ("evaluate_dqn", "--seed -1", "--seed"),
+        ("evaluate_dqn", "--record missing/games.jsonl", "cannot write"),
+        ("evaluate_dqn", "--record dqn_snake.pth", "looks like a model"),
+        ("play", "--gif .", "is a folder"),
+        ("play", "--speed -1", "--speed"),
+        ("play", "--replay nowhere.jsonl", "nowhere.jsonl"),
+        ("play", "--human --gif a.gif", "--human"),
+        ("train_dqn", "--preset best", "default, tutorial, rnn, lstm, pixels, image"),
+        ("train_dqn", "--resume nothing", "unknown run"),
+        ("train_dqn", "--resume mine --lr 0.1", "drop --lr"),
+        ("train_dqn", "--name ../out", "folder's name"),
+        ("train_dqn", "--device tpu", "cuda"),
+        ("train_dqn", "--gamma 1.5", "0 to 1"),
+        ("train_dqn", "--lr nan", "--lr"),
+        ("train_dqn", "--steps 0", "no length"),
+        ("train_dqn", "--steps many", "10M"),
+        ("train_dqn", "--steps 1e999999", "10M"),
+        ("train_dqn", "--stpes 5", "--stpes"),
+        ("train_dqn", "--batch-size 600 --buffer-size 500", "larger than the buffer"),
+        ("train_dqn", "--board 3x10", "4 to 256"),
+        ("train_dqn", "--board 257", "4 to 256"),
+        ("train_dqn", "--board big", "40x30"),
+        ("train_dqn", "--buffer-size 1e12", "lower --buffer-size"),
+        ("train_dqn", "--preset image --board 256 --buffer-size 10M", "GB of memory"),
+        ("train_dqn", "--network conv", "needs a picture"),
+        ("train_dqn", "--network mlp --hidden 8 9", "three equal"),
+        ("train_dqn", "--observation image", "exactly one --board"),
+        ("sweep_dqn", "--set speed=1,2", "unknown setting"),
+        ("sweep_dqn", "--set gamma=0.9,2", "0 to 1"),
+        ("sweep_dqn", "--set batch-size=8,1M", "batch_size=1M: a batch"),
+        ("sweep_dqn", "--preset lstm image", "--board"),
+    ],
+)
+def test_bad_flags(script, flags, cause):
+    assert cause in refuse(script, flags)
+    assert not list(Path().iterdir())
+
+
+def test_an_unknown_run_lists_the_known_ones():
+    train("--steps 16 --name mine")
+    assert "choose from: mine" in refuse("train_dqn", "--resume yours")
+
+
+def test_devices(monkeypatch):
+    def choice(preset):
+        return choose_device("auto", PRESETS[preset], plan_network(PRESETS[preset]))[0]
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert "no cuda device" in refuse("train_dqn", "--device cuda")
+    assert choice("pixels") == "cpu"
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert (choice("pixels"), choice("tutorial")) == ("cuda", "cpu")
+
+
+def test_a_folder_that_cannot_be_written(monkeypatch):
+    Path("runs").write_text("a file")
+    assert "cannot write" in refuse("train_dqn", TINY)
+    Path("runs").unlink()
+
+    def denied(dir):  # root may write anywhere, so permission bits would prove nothing
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr(tempfile, "TemporaryFile", denied)
+    assert "Permission denied" in refuse("train_dqn", TINY)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        '{"version": 1, "board": [6',
+        "[]",
+        {"version": 2},
+        {"moves": "RXU"},
+        {"moves": "RU"},
+        {"moves": "RUUU"},
+        {"ending": "win"},
+        {"foods": [[3, 1]]},
+        {"foods": [[3, 1], [2, 1]]},
+        {"foods": [[3, 1], [9, 9]]},
+        {"foods": []},
+        {"snake": [[2, 1], [0, 1], [1, 1]]},
+        {"board": [600, 6]},
+        {"moves": None},
+    ],
+)
+def test_a_damaged_record(damage):
+    line = damage if isinstance(damage, str) else json.dumps(RECORD | damage)
+    Path("games.jsonl").write_text(f"{json.dumps(RECORD)}\n\n{line}\n")
+    assert "games.jsonl, line 3: " in refuse("play", "--replay games.jsonl --gif a.gif")
+
+
+def test_a_record_as_notepad_saves_it():
+    Path("games.jsonl").write_bytes(b"\xef\xbb\xbf" + json.dumps(RECORD).encode() + b"\r\n\r\n")
+    assert [json.loads(r.to_line()) for r in read_records(Path("games.jsonl"))] == [RECORD]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a screen")
+def test_without_a_screen():
+    out, err = finish(start("play"), status=1)
+    assert not out and err.count("\n") == 1 and "--gif" in err and "evaluate_dqn.py" in err
+    assert "no screen" in refuse("train_dqn", TINY, "--watch")
+
+
+def test_values_as_people_type_them():
+    assert {parse_board(t) for t in ("20x20", "20X20", "20×20", "20*20", "20", " ２０ x 20")} == {
+        (20, 20)
+    }
+    assert {
+        parse_count(t) for t in ("10M", "10m", "1e7", "10_000_000", "10,000,000", "10000k")
+    } == {10**7}
+    assert (parse_count("500k"), parse_count("1.1M"), parse_board("40x30")) == (
+        500_000,
+        1_100_000,
+        (40, 30),
+    )
+    with pytest.raises(InputError):
+        parse_count("1.5")
+
+
+def test_spaces_and_chinese_in_paths_and_a_pipe_without_litter():
+    folder = Path("我的 文件")
+    folder.mkdir()
+    out, err = finish(start("train_dqn", TINY, "--steps 2k --name", ["贪吃蛇 一"], cwd=folder))
+    assert "贪吃蛇 一" in out and "%|" not in out and not err
+    succeed(
+        "evaluate_dqn",
+        "--games 2 --model",
+        folder / "runs/贪吃蛇 一",
+        "--record",
+        folder / "记 录.jsonl",
+    )
+    succeed("play", "--replay", folder / "记 录.jsonl", "--gif", folder / "动 画.gif")
+
+
+def test_every_setting_is_a_documented_flag():
+    usage, page = succeed("train_dqn", "--help"), (ROOT / "docs/training.md").read_text("utf-8")
+    assert all(flag(name) in usage and f"`{flag(name)}`" in page for name in SETTINGS)
+
+
+def test_the_game_needs_neither_torch_nor_pygame():
+    code = (
+        "import env_snake, snake_gymnasium, sys; assert not {'torch', 'pygame'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
