@@ -52,7 +52,7 @@ def _mark_features(view: BoardView, state: np.ndarray) -> Legend:
     view.outline(view.boards.head[0], TEXT, reach=features.REACH)
     kinds = [
         ("fatal", DANGER, features.FATAL),
-        ("strands cells", MARK, features.STRANDS),
+        ("costly strand", MARK, features.COSTLY),
         ("shortest lane", GOOD, features.SHORTEST),
     ]
     moves = features.per_move(state[None])[0]

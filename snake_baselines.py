@@ -56,8 +56,7 @@ def lanes(envs: VectorSnakeEnv) -> np.ndarray:
         -1e4 * move[features.FATAL]
         + 1e3 * move[features.LANE]
         - 500 * move[features.DEAD_END]
-        - 200 * move[features.CRAMPED]
-        - 100 * (move[features.WAIT] > 1 / 3)
+        - 100 * move[features.COSTLY]
         + 10 * move[features.SHORTEST]
         + move[features.HUG]
         + 0.01 * np.arange(3)  # keep right

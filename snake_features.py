@@ -32,9 +32,9 @@ from snake_search import (
 
 # The facts about a move. A fatal move has 1 in FATAL and 0 elsewhere.
 FATAL, EATS, TOWARD, HUG, SHORTEST, NEARNESS, DETOUR = range(7)
-LANE, DEAD_END, STRANDS, STRANDED, WAIT, STRANDED_FOOD, CRAMPED = range(7, 14)  # with lanes
+LANE, DEAD_END, STRANDS, STRANDED, WAIT, STRANDED_FOOD, COSTLY = range(7, 14)  # with lanes
 AREA, TAIL = range(7, 9)  # without
-LANE_FACTS, SPACE_FACTS = CRAMPED + 1, TAIL + 1
+LANE_FACTS, SPACE_FACTS = COSTLY + 1, TAIL + 1
 
 REACH = 2  # of the window, in cells from the head
 FOOD_AHEAD, FOOD_RIGHT, TAIL_AHEAD, TAIL_RIGHT, FILLED, NEARLY_FULL, SMALL, ODD = range(8)
@@ -132,7 +132,9 @@ def _note_lane(
         facts[STRANDED] = (pocket.cells / free) ** 0.5
         facts[WAIT] = pocket.wait / (pocket.wait + free)
         facts[STRANDED_FOOD] = pocket.has_food
-        facts[CRAMPED] = 0 < pocket.room_with_food <= 3  # a meal or two would shut the snake in
+        # Food is likely to land in a pocket that stays shut for long. And with only a few cells
+        # ahead and the food among them, a few quick meals would run the head into the tail.
+        facts[COSTLY] = pocket.wait > free / 2 or 0 < pocket.room_with_food <= 6
 
 
 @kernel

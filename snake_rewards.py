@@ -12,7 +12,6 @@ import numpy as np
 import snake_features as facts
 from snake_engine import BODY, WALL, Boards, Move
 
-LONG_WAIT = 1 / 3  # the pocket stays shut for more moves than half the number of free cells
 KEEP_RIGHT = np.arange(3)  # by turn
 
 
@@ -43,12 +42,18 @@ def lanes(boards: Boards, move: Move) -> np.ndarray:
     """
     fact = facts.per_move(boards.observe(facts.features)).transpose(2, 0, 1)  # [fact][board, turn]
     off_lane = fact[facts.LANE] == 0
-    strands = (fact[facts.WAIT] > LONG_WAIT) | (fact[facts.CRAMPED] == 1)
+    strands = fact[facts.COSTLY] == 1
     tidiness = 0.2 * fact[facts.SHORTEST] + 0.18 * fact[facts.HUG] + 0.03 * KEEP_RIGHT
     tidiest = np.where(off_lane | strands, 0, tidiness).max(axis=1, keepdims=True)
     costs = 3.0 * off_lane + 2.5 * strands + np.maximum(tidiest - tidiness, 0)
     cost = costs[np.arange(len(boards)), move.turn]
-    return np.where(move.died, -6.0, 1.0 * move.ate + 1.0 * move.won - cost)
+
+    # Lanes fill an odd board to within two cells. That counts as its win, and the death that must
+    # follow is free: otherwise the snake would sooner starve than get there.
+    cells = boards.width * boards.height
+    to_go = cells - 2 * (cells % 2) - boards.length
+    earned = move.ate * np.where(to_go == 1, 4.0, 1.0) - cost
+    return np.where(move.died, -6.0 * (to_go > 0), earned)
 
 
 REWARDS: dict[str, Callable[[Boards, Move], np.ndarray]] = {

@@ -38,6 +38,7 @@ def moves_to_food(
     """The moves to the food once the head has entered `start`.
 
     The search knows the time: a body cell is open if the tail has left it when the search arrives.
+    A meal with no way out of it does not count.
     """
     queue, arrival, seen = scratch[QUEUE], scratch[ARRIVAL], scratch[SEEN]
     unsee(game, scratch)
@@ -46,7 +47,10 @@ def moves_to_food(
     while done < found:
         here, moves = queue[done], arrival[done]
         if here == food:
-            return moves
+            for way in range(len(exits)):
+                if expiry[exits[way, here]] < clock + moves:  # the tail rests during the meal
+                    return moves
+            break
         for way in range(len(exits)):
             cell = exits[way, here]
             if expiry[cell] <= clock + moves and not seen[cell]:

@@ -134,7 +134,9 @@ class Game:
                 if self.inside(cell) and cell not in arrival and self.life(cell) <= arrival[here]:
                     arrival[cell] = arrival[here] + 1
                     waiting.append(cell)
-        return arrival[self.food] - 1 if self.food in arrival else None
+        moves = arrival.get(self.food, 0) - 1
+        way_out = any(self.inside(cell) and self.life(cell) <= moves for cell in exits(self.food))
+        return moves if way_out else None
 
     def stranding(self, cell):
         """The pocket that a lane move to `cell` cuts off, its wait, and the room that is left."""

@@ -115,7 +115,7 @@ def expected_features(game, lanes):
             if pocket:
                 fact[[f.STRANDS, f.STRANDED]] = 1, (len(pocket) / free) ** 0.5
                 fact[[f.WAIT, f.STRANDED_FOOD]] = wait / (wait + free), game.food in pocket
-                fact[f.CRAMPED] = game.food in room and len(room) <= 3
+                fact[f.COSTLY] = 2 * wait > free or (game.food in room and len(room) <= 6)
     window = [game.blocked(game.at(a, r)) for a in range(2, -3, -1) for r in range(-2, 3)]
     offsets = np.array(game.offset(game.food) + game.offset(game.snake[-1]))
     overview = [len(game.snake) / area, 8 / (8 + free), 200 / (200 + area), area % 2]
@@ -130,12 +130,15 @@ def test_features_and_their_reward_agree_with_the_oracle():
         assert np.allclose(f.open_space(boards)[0], expected_features(game, False)[1], atol=1e-6)
         seen += facts.max(axis=0)
 
-        bad = [bool(m[f.WAIT] > 1 / 3 + 1e-9 or m[f.CRAMPED]) for m in facts]
+        cells, taken = game.width * game.height, facts[turn]
+        goal = cells - 2 if cells % 2 else cells
         tidy = [0.2 * m[f.SHORTEST] + 0.18 * m[f.HUG] + 0.03 * t for t, m in enumerate(facts)]
-        best = max([tidy[t] for t in range(3) if facts[t, f.LANE] and not bad[t]], default=0)
-        paid = facts[turn, f.EATS] + (after.ending == "win") - max(best - tidy[turn], 0)
-        paid -= 3 * (1 - facts[turn, f.LANE]) + 2.5 * bad[turn]
-        assert outcome.rewards[i] == pytest.approx(-6 if facts[turn, f.FATAL] else paid, abs=1e-5)
+        best = max([tidy[t] for t, m in enumerate(facts) if m[f.LANE] > m[f.COSTLY]], default=0)
+        paid = taken[f.EATS] * (4 if len(after.snake) == goal else 1) - max(best - tidy[turn], 0)
+        paid -= 3 * (1 - taken[f.LANE]) + 2.5 * taken[f.COSTLY]
+        if taken[f.FATAL]:
+            paid = -6 if len(game.snake) < goal else 0
+        assert outcome.rewards[i] == pytest.approx(paid, abs=1e-5)
     assert np.all(seen > 0), "some feature was never put to the test"
 
 
