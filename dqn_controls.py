@@ -100,7 +100,7 @@ class Controls:
         if self.game.at_end:
             self._rest(seconds)
             return
-        speed = self.speed
+        speed, seconds = self.speed, max(seconds, 1e-3)
         # A hitch must not be made up for with a burst, least of all under a person's fingers.
         due = min(self.owed + seconds * speed, 1.99 if self.human else 1 + speed / 4)
         made, deadline = 0, time.monotonic() + FRAME_BUDGET
@@ -108,7 +108,7 @@ class Controls:
             self.game.forward()
             made += 1
         self.owed = min(due - made, 1.0)
-        self.measured_speed += 0.1 * (made / max(seconds, 1e-3) - self.measured_speed)
+        self.measured_speed += 0.1 * (made / seconds - self.measured_speed)
 
     def report(self) -> None:
         """Print how the game went, once."""

@@ -44,6 +44,8 @@ class Policy:
         """(games, actions): a model's Q-values, or a script's preferences. The argmax is played."""
         if isinstance(self.player, Script):
             return self.player.preferences(envs)
+        if torch.get_num_threads() != 1:  # more are slower here, and would round differently too
+            torch.set_num_threads(1)
         self.batch[numbers % SLOTS] = envs.states
         return self.actor.q_values(self.batch)[numbers % SLOTS]
 
@@ -141,18 +143,13 @@ def play_games(
     with Parallel(jobs, max_nbytes=None) as parallel:
         while matches := [match for _, match in zip(range(jobs), waiting, strict=False)]:
             # Short games are over before another process could have started.
-            matches = [_play(match, 0.5 / len(matches)) for match in matches]
+            matches = [match.play(0.5 / len(matches)) for match in matches]
             while any(len(match.numbers) for match in matches):
                 report(len(results) + sum(match.progress for match in matches))
-                matches = parallel(delayed(_play)(match, 1.0) for match in matches)
+                matches = parallel(delayed(Match.play)(match, 1.0) for match in matches)
             results += [result for match in matches for result in match.results]
             report(len(results))
     return sorted(results, key=lambda result: result.number)
-
-
-def _play(match: Match, seconds: float) -> Match:
-    torch.set_num_threads(1)  # the thread count changes the rounding, too
-    return match.play(seconds)
 
 
 def summarise(results: list[Result], board: Size) -> dict[str, Any]:

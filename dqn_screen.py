@@ -1,7 +1,6 @@
 """The window of play.py: the board, what is laid over it, and the side panel."""
 
 import math
-from functools import cache
 
 import numpy as np
 
@@ -12,9 +11,9 @@ from dqn_playback import LiveGame
 from snake_drawing import ACCENT, DIM, MARK, PANEL, TEXT, BoardView, write
 from snake_engine import START_LENGTH
 from snake_input import Size, format_board
-from snake_viewer import pygame
+from snake_viewer import blit_centred, pygame
 
-PANEL_WIDTH, MARGIN, LINE = 260, 12, 20
+PANEL_WIDTH, PANEL_HEIGHT, MARGIN, LINE = 260, 500, 12, 20
 HEADING_NAMES, TURN_NAMES = ("up", "down", "left", "right"), ("turn left", "straight", "turn right")
 CAUSES = {
     "win": "Won: the board is full",
@@ -28,7 +27,7 @@ def window_size(board: Size) -> Size:
     """Room for the tutorial's 20 pixels a cell, more on small boards and less on large ones."""
     cell = max(3, min(808 // board[0], 608 // board[1], 96))
     width, height = (side * cell + cell // 4 + 2 + 2 * MARGIN for side in board)
-    return max(width, 360) + PANEL_WIDTH, max(height, 560)
+    return max(width, 360) + PANEL_WIDTH, max(height, PANEL_HEIGHT)
 
 
 def draw(screen: pygame.Surface, controls: Controls, title: str) -> None:
@@ -47,14 +46,9 @@ def draw(screen: pygame.Surface, controls: Controls, title: str) -> None:
         _banner(screen, room, CAUSES[str(game.record.ending)])
     elif controls.human and controls.paused and game.move == 0:
         _banner(screen, room, "Press an arrow key to start")
-    panel = _blank_panel(max(height, 560))
+    panel = pygame.Surface((PANEL_WIDTH, max(height, PANEL_HEIGHT)))
     _draw_panel(panel, controls, title)
-    screen.blit(panel, (width - PANEL_WIDTH, 0))
-
-
-@cache
-def _blank_panel(height: int) -> pygame.Surface:
-    return pygame.Surface((PANEL_WIDTH, height))
+    blit_centred(screen, panel, pygame.Rect(width - PANEL_WIDTH, 0, PANEL_WIDTH, height))
 
 
 def _draw_panel(panel: pygame.Surface, controls: Controls, title: str) -> None:
