@@ -105,7 +105,12 @@ class RunFolder:
 
     def finish(self, result: dict[str, Any]) -> None:
         write_json(self.result_file, result)
-        self.checkpoint.unlink(missing_ok=True)
+        self.drop_checkpoint()
+
+    def drop_checkpoint(self) -> None:
+        """Delete the buffer, and any half-written file that a crash left."""
+        for path in [self.checkpoint, *self.path.glob("*.partial")]:
+            path.unlink(missing_ok=True)
 
     def publish(self) -> Path | None:
         """Copy the best model to dqn_snake.pth. If what was there has no twin, keep it as well."""

@@ -108,7 +108,7 @@ def launch(train: Callable[[Run], None]) -> int:
             print(f"Starting anew, not going on with '{folder.name}': {obstacle}.")
             print(f"The earlier run is kept as {folder.set_aside()}.")
         if folder.finished:
-            folder.checkpoint.unlink(missing_ok=True)  # if it was killed in the act of finishing
+            folder.drop_checkpoint()  # if it was killed in the act of finishing
             print(f"The run '{folder.name}' is done already.")
         else:
             run = Run(config, architecture, device, folder)

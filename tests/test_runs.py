@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,7 @@ def stop_at(monkeypatch, moves, *parts):
         patch.setattr(Run, "count", count_and_interrupt)
         status, output = call("train_dqn", TINY, *parts)
     assert status == 130 and "--resume" in output
+    time.sleep(1 - time.time() % 1)  # TensorBoard orders its files by the second
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -122,7 +124,7 @@ def test_the_best_model_is_kept_and_ties_go_to_the_later(monkeypatch):
 
 @posix_only
 def test_real_signals_and_a_second_process():
-    flags, logs = f"{TINY} --steps 40k --name parts", []
+    flags, logs = f"{TINY} --steps 12k --name parts", []
     for stop in (signal.SIGINT, signal.SIGTERM):
         process = start("train_dqn", flags)
         wait_for(lambda: len(list(Path().glob("runs/parts/events*"))) > len(logs))
@@ -130,7 +132,7 @@ def test_real_signals_and_a_second_process():
         process.send_signal(signal.SIGSTOP)
         assert "another process is training 'parts'" in call("train_dqn", flags)[0]
         if not logs:
-            train("--steps 40k --name whole")  # beside it, in the same folder
+            train("--steps 12k --name whole")  # beside it, in the same folder
         process.send_signal(stop)
         process.send_signal(signal.SIGCONT)
         logs.append(finish(process, 128 + stop))
