@@ -30,9 +30,11 @@ def trials(config: Config) -> list[Trial]:
 
 
 def merit(result: Result, trial: Trial) -> float:
-    """The share of the goal reached, plus up to 1 for a win: the fewer moves, the more."""
-    cells = trial.board[0] * trial.board[1]
-    return result.score / trial.goal + (result.ending == "win") * (1 - result.moves / cells**2)
+    """The share of the goal reached, plus 1 for a win.
+
+    Speed does not count: a few games cannot tell it from luck, and would pick an early model.
+    """
+    return result.score / trial.goal + (result.ending == "win")
 
 
 def validate(

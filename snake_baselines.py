@@ -37,16 +37,17 @@ def greedy(envs: VectorSnakeEnv) -> np.ndarray:
     """Towards the food by any safe move."""
     offset = envs.boards.food - envs.boards.head
     distance = abs(offset[:, :1] - DX) + abs(offset[:, 1:] - DY)
-    return np.where(_open_headings(envs), -distance, -np.inf)
+    allowed = envs.safe_moves & (np.arange(4) != REVERSE[envs.boards.heading, None])
+    return np.where(allowed, -distance, -np.inf)
 
 
 def cycle(envs: VectorSnakeEnv) -> np.ndarray:
-    """One fixed tour of all cells. It always wins, and takes about cells ** 2 / 4 moves."""
+    """One fixed tour of all cells. A win takes about cells ** 2 / 4 moves."""
     boards = envs.boards
     x, y = boards.head.T
-    onward = _tour(int(boards.width[0]), int(boards.height[0]))[y, x]
-    # A new snake may face against the tour. It then joins it by any safe move.
-    return 2.0 * _open_headings(envs) + (onward[:, None] == np.arange(4))
+    onward, back = _both_ways(int(boards.width[0]), int(boards.height[0]))[:, y, x]
+    faces_back = onward == REVERSE[boards.heading]  # then it goes round the other way
+    return np.eye(4)[np.where(faces_back, back, onward)]
 
 
 def lanes(envs: VectorSnakeEnv) -> np.ndarray:
@@ -71,11 +72,15 @@ AGENTS = {
 }
 
 
-def _open_headings(envs: VectorSnakeEnv) -> np.ndarray:
-    return envs.safe_moves & (np.arange(4) != REVERSE[envs.boards.heading, None])
-
-
 @cache
+def _both_ways(width: int, height: int) -> np.ndarray:
+    onward = _tour(width, height)
+    y, x = np.indices(onward.shape)
+    back = np.empty_like(onward)
+    back[y + DY[onward], x + DX[onward]] = REVERSE[onward]
+    return np.array([onward, back])
+
+
 def _tour(width: int, height: int) -> np.ndarray:
     """(height, width): the heading out of each cell. To and fro by rows, and back up column 0."""
     if height % 2:
