@@ -75,6 +75,7 @@ class DQNAgent:
         self, states: np.ndarray, safe_moves: np.ndarray | None = None, force_random: bool = False
     ) -> Choice:
         """Choose a move in each game of a batch."""
+        self.actor.network = self.q_net  # a reader may have put their own in its place
         memory = self.actor.memory
         best = self.actor.q_values(states).argmax(axis=1)
         if not force_random:

@@ -49,7 +49,8 @@ class Controls:
 
     def key_help(self) -> list[tuple[str, str]]:
         if self.human:
-            own = [("Arrows, WASD", "steer"), ("H", "hint"), ("+  -", "speed"), (",  .", "step")]
+            own = [("Arrows, WASD", "steer"), ("H", "hint")]
+            own += [("Plus, Minus", "speed"), ("Comma, Dot", "step")]
         else:
             own = [("Up, Down", "speed"), ("0", "automatic speed"), ("Left, Right", "step")]
         inputs = [("V", "what it sees")] if self.game.player else []

@@ -21,14 +21,17 @@ from snake_picture import board_picture
 LOG_POINTS = 500  # per curve, however long the run
 LAYOUT = {
     "1. Is it playing better?": {
-        "Score: greedy, and while exploring": ["Multiline", ["greedy/score", "score/mean_100"]],
+        "Greedy score": ["Multiline", ["greedy/score"]],
         "Greedy win rate": ["Multiline", ["greedy/win_rate"]],
-        "How training games end": ["Multiline", ["endings/.*"]],
+        "Score while exploring": ["Multiline", ["score/mean_100"]],
     },
     "2. Is the learning healthy?": {
         "Q-values": ["Multiline", ["q_value/.*"]],
         "Loss": ["Multiline", ["loss"]],
         "Epsilon": ["Multiline", ["epsilon"]],
+    },
+    "3. How do training games end?": {
+        name: ["Multiline", [f"endings/{name}"]] for name in ENDINGS.values()
     },
 }
 

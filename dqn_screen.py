@@ -55,7 +55,7 @@ def _draw_panel(panel: pygame.Surface, controls: Controls, title: str) -> None:
     game, boards = controls.game, controls.game.boards
     width, height = game.record.board
     panel.fill(PANEL)
-    write(panel, title if len(title) <= 30 else "..." + title[-27:], (MARGIN, MARGIN), ACCENT)
+    write(panel, title if len(title) <= 32 else "..." + title[-27:], (MARGIN, MARGIN), ACCENT)
     rows = [
         ("game", f"{controls.number + 1} on {format_board((width, height))}"),
         ("score", f"{boards.score[0]:,} of {width * height - START_LENGTH:,}"),

@@ -60,6 +60,10 @@ def indexed_picture(boards: Boards, room: Size, index: int = 0) -> np.ndarray:
     if size >= 6:
         left, top = origin + pitch * boards.head[index]
         _draw_eyes(picture[top : top + size, left : left + size], int(boards.heading[index]))
+    elif size < 3:  # a single pixel would be lost among the others
+        for point in (boards.food[index], boards.head[index]):
+            left, top = origin + pitch * point
+            picture[top - 2 : top + size + 2, left - 2 : left + size + 2] = picture[top, left]
     return picture
 
 

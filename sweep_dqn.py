@@ -138,7 +138,7 @@ def run_locally(jobs: list[Job], at_once: int) -> Iterator[Job]:
 
 def run_on_cluster(jobs: list[Job], address: str) -> Iterator[Job]:
     try:
-        from distributed import Client
+        from distributed import Client, as_completed
     except ImportError:
         raise InputError("--scheduler needs Dask; pip install 'dask[distributed]'") from None
     try:
@@ -150,8 +150,6 @@ def run_on_cluster(jobs: list[Job], address: str) -> Iterator[Job]:
             raise InputError(f"the scheduler at {address} has no workers; start `dask worker`")
         code = code_digests()
         futures = {client.submit(run_on_worker, job, code, pure=False): job for job in jobs}
-        from distributed import as_completed
-
         for future in as_completed(futures):
             job = futures.pop(future)
             try:
