@@ -23,10 +23,11 @@ def time_lapse(record: Record) -> bytes:
 
 
 def _encode(record: Record, frames: int) -> bytes:
-    """It begins move by move, so that the eye can follow, and then gathers speed."""
+    """It begins and ends move by move, so that the eye can follow, and races in between."""
     total = len(record.headings)
     frames = min(frames, total)
-    moves = np.arange(frames + 1) + (total - frames) * np.linspace(0, 1, frames + 1) ** 5
+    time = np.linspace(0, 1, frames + 1)
+    moves = np.arange(frames + 1) + (total - frames) * time**4 * (5 - 4 * time)
     first, *rest = (_frame(record, round(move)) for move in moves)
     file = io.BytesIO()
     durations = [FRAME_MS] * len(rest) + [LAST_FRAME_MS]
