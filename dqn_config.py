@@ -35,11 +35,11 @@ def one_of(kind: str, names: Iterable[str]) -> Callable[[str], str]:
     return lambda text: check_name(kind, text.strip(), names)
 
 
-# fmt: off
 @dataclass(frozen=True)
 class Config:
     """The defaults are the recipe that fills the board."""
 
+    # fmt: off
     preset: str = "default"
     seed: int = setting(0, whole(0), "fixes the first weights, the games and the exploration")
     steps: int = setting(8_000_000, whole(0), "stop after this many moves over all boards")
@@ -105,8 +105,9 @@ class Config:
 
     def changed(self, **settings: Any) -> "Config":
         """A copy with other settings. A length in one unit replaces a length in the other."""
-        length: dict[str, Any] = {"steps": 0, "episodes": 0} if settings.keys() & {"steps", "episodes"} else {}
-        return replace(self, **(length | settings))
+        if settings.keys() & {"steps", "episodes"}:
+            settings = {"steps": 0, "episodes": 0} | settings
+        return replace(self, **settings)
 
     def check(self) -> None:
         """Refuse settings that cannot work together."""
