@@ -246,7 +246,7 @@ def test_late_starts_are_positions_that_were_reached():
     reached, starts = set(), []
     for _ in range(1500):
         ended = envs.step(AGENTS["lanes"].preferences(envs).argmax(axis=1)).ended
-        for i in range(8):
+        for i in np.argsort(ended):  # a position can be reached and reused in the same step
             snake = envs.boards.snake(i)
             if ended[i]:
                 starts.append(len(snake))
