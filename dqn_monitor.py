@@ -46,6 +46,8 @@ class Monitor:
     def open(self, folder: Path) -> None:
         moves = self.clock.moves
         threading.excepthook = _quiet_on_full_disk
+        if any(folder.glob("events.*")):  # TensorBoard orders these by the second they began in
+            time.sleep(1 - time.time() % 1)
         # Whatever was logged after the checkpoint is about to be logged again.
         self.writer = SummaryWriter(str(folder), purge_step=moves + 1 if moves else 0, flush_secs=5)
         if not moves:

@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -65,7 +64,6 @@ def stop_at(monkeypatch, moves, *parts):
         patch.setattr(Run, "count", count_and_interrupt)
         status, output = call("train_dqn", TINY, *parts)
     assert status == 130 and "--resume" in output
-    time.sleep(1 - time.time() % 1)  # TensorBoard orders its files by the second
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -80,6 +78,13 @@ def test_a_stopped_run_ends_with_the_same_weights(preset, monkeypatch):
     assert LATEST.read_bytes() == Path("runs/parts/best.pth").read_bytes()
     assert "wins" in succeed("evaluate_dqn", "--games 2")
     assert "Wrote" in succeed("play", "--gif game.gif")
+
+
+def test_a_run_that_goes_on_at_once_logs_to_a_later_file(monkeypatch):
+    for moves in (32, 64, 96):
+        stop_at(monkeypatch, moves, "--steps 4800 --name mine")
+    seconds = {path.name.split(".")[3] for path in Path("runs/mine").glob("events.*")}
+    assert len(seconds) == 3
 
 
 def test_the_seed_matters_and_the_tags_are_there():
