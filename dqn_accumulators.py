@@ -33,12 +33,8 @@ def n_step_return(window: list[Items], gamma: float) -> Items:
     nothing about the greedy policy, whose value we are learning.
     """
     first = window[0]
-    reward, done, steps = (
-        first["reward"].copy(),
-        first["done"].copy(),
-        np.ones_like(first["reward"]),
-    )
-    going = ~first["ended"]
+    reward, done = first["reward"].copy(), first["done"].copy()
+    steps, going = np.ones_like(reward), ~first["ended"]
     for delay, later in enumerate(window[1:], start=1):
         going &= later["greedy"]
         reward += np.float32(gamma**delay) * later["reward"] * going
@@ -76,12 +72,8 @@ class NStepAccumulator:
         for steps, step in enumerate(window[:-1], start=1):
             cut_here = np.flatnonzero(items["steps"] == steps)
             next_state[cut_here] = step["next_state"][cut_here]
-        first = window[0]
-        return {
-            "state": first["state"],
-            "action": first["action"],
-            "next_state": next_state,
-        } | items
+        state, action = window[0]["state"], window[0]["action"]
+        return {"state": state, "action": action, "next_state": next_state} | items
 
     def state_dict(self) -> dict[str, Any]:
         return {"window": list(self.window)}
@@ -134,15 +126,13 @@ class SequenceAccumulator:
             {name: closed[name][:, delay : delay + self.length] for name in names}
             for delay in range(self.n_steps)
         ]
-        return (
-            n_step_return(window, self.gamma)
-            | {
-                "state": closed["state"],  # one more than there are moves
-                "action": closed["action"][:, : self.length],
-                "memory": closed["memory"],
-                "valid": np.arange(self.length) < closed["time"][:, None],
-            }
-        )
+        sequences = {
+            "state": closed["state"],  # one more than there are moves
+            "action": closed["action"][:, : self.length],
+            "memory": closed["memory"],
+            "valid": np.arange(self.length) < closed["time"][:, None],
+        }
+        return n_step_return(window, self.gamma) | sequences
 
     def state_dict(self) -> dict[str, Any]:
         return {"open": self.open}

@@ -61,7 +61,7 @@ class Config:
     hidden: tuple[int, ...] = setting((128, 128, 128), whole(1, 65_536), "the layers' widths")
 
     # The target
-    gamma: float = setting(0.99, number(0, 1), "the discount per move")
+    gamma: float = setting(0.95, number(0, 1), "the discount per move")
     n_steps: int = setting(3, whole(1, 100), "rewards summed before the target network takes over")
     double: bool = setting(True, parse_switch, "Double DQN")
     advantage_learning: float = setting(0.3, number(0, 0.99),

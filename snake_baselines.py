@@ -59,8 +59,8 @@ def lanes(envs: VectorSnakeEnv) -> np.ndarray:
         - 500 * move[features.DEAD_END]
         - 100 * move[features.COSTLY]
         + 10 * move[features.SHORTEST]
-        + move[features.HUG]
-        + 0.01 * np.arange(3)  # keep right
+        + 3 * move[features.HUG]
+        + 0.05 * np.arange(3)  # keep right
     )
 
 

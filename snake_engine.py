@@ -41,7 +41,7 @@ ENDINGS = {WIN: "win", WALL: "wall", BODY: "body", STALL: "stall"}
 
 START_LENGTH = 3
 STALL_LAPS = 3  # a game stalls after this many moves per cell without a meal
-NEVER = 2**62  # the expiry of a wall
+NEVER = 2**31 - 1  # the expiry of a wall: twice the moves that a fixed tour takes to win 256x256
 
 GAME = np.dtype(
     [
@@ -89,7 +89,7 @@ class Boards:
         width, height = np.array([check_board(size) for size in sizes]).T
         self.games = np.zeros(len(sizes), GAME)
         self.games["width"], self.games["height"], self.games["random"] = width, height, seeds
-        self.expiry = np.zeros((len(sizes), ((width + 2) * (height + 2)).max()), np.int64)
+        self.expiry = np.zeros((len(sizes), ((width + 2) * (height + 2)).max()), np.int32)
         # The body in order: a ring in which trail[expiry % its size] is the cell.
         self.trail = np.zeros((len(sizes), (width * height).max()), np.int32)
         self.known: dict[Callable[[Boards], np.ndarray], np.ndarray] = {}

@@ -9,6 +9,7 @@ import numpy as np
 from snake_engine import (
     DX,
     DY,
+    NEVER,
     TURNED,
     Boards,
     Game,
@@ -69,12 +70,15 @@ def _lane_facts(games: np.ndarray, expiry: np.ndarray) -> np.ndarray:
         if i == 0 or (game.width, game.height) != (games[i - 1].width, games[i - 1].height):
             fill_lane_exits(game, exits)
         paths[:] = UNREACHABLE
+        first, second = exits[0, game.head], exits[1, game.head]
+        is_fork = first != second and max(expiry[i, first], expiry[i, second]) <= game.clock
         for turn in range(3):
             cell = neighbour(game, game.head, TURNED[game.heading, turn])
             _note_cell(game, expiry[i], cell, facts[i, turn])
-            if not facts[i, turn, FATAL] and cell in (exits[0, game.head], exits[1, game.head]):
-                paths[turn] = moves_to_food(game, expiry[i], exits, cell, scratch)
+            if not facts[i, turn, FATAL] and cell in (first, second):
                 _note_lane(game, expiry[i], exits, cell, scratch, facts[i, turn])
+                if is_fork:  # the search is the slow part, and with one way on it decides nothing
+                    paths[turn] = moves_to_food(game, expiry[i], exits, cell, scratch)
         _note_paths(paths, facts[i])
     return facts
 
@@ -108,10 +112,15 @@ def _note_cell(game: Game, expiry: np.ndarray, cell: int, facts: np.ndarray) -> 
         return
     facts[EATS] = cell == game.food
     facts[TOWARD] = distance(game, cell, game.food) < distance(game, game.head, game.food)
-    blocked = 0
+    hug = 0.0  # a neighbour counts for more the longer it stays
     for heading in range(4):
-        blocked += expiry[neighbour(game, cell, heading)] > game.clock
-    facts[HUG] = (blocked - 1) / 3  # the head does not count
+        beside = neighbour(game, cell, heading)
+        life = expiry[beside] - game.clock
+        if expiry[beside] == NEVER:
+            hug += 0.25
+        elif life > 0 and beside != game.head:
+            hug += life / (life + _free_cells(game))
+    facts[HUG] = hug / 3
 
 
 @kernel

@@ -43,7 +43,7 @@ def lanes(boards: Boards, move: Move) -> np.ndarray:
     fact = facts.per_move(boards.observe(facts.features)).transpose(2, 0, 1)  # [fact][board, turn]
     off_lane = fact[facts.LANE] == 0
     strands = fact[facts.COSTLY] == 1
-    tidiness = 0.2 * fact[facts.SHORTEST] + 0.18 * fact[facts.HUG] + 0.03 * KEEP_RIGHT
+    tidiness = 2 * fact[facts.SHORTEST] + 3 * fact[facts.HUG] + 0.05 * KEEP_RIGHT
     tidiest = np.where(off_lane | strands, 0, tidiness).max(axis=1, keepdims=True)
     costs = 3.0 * off_lane + 2.5 * strands + np.maximum(tidiest - tidiness, 0)
     cost = costs[np.arange(len(boards)), move.turn]

@@ -11,9 +11,7 @@ from snake_picture import PALETTE, indexed_picture
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SIGTERM would only close the window
-os.environ.setdefault(
-    "XDG_RUNTIME_DIR", "/nonexistent"
-)  # unset, SDL's search for a screen is noisy
+os.environ.setdefault("XDG_RUNTIME_DIR", "/nonexistent")  # or a server's Wayland probe is noisy
 
 import pygame
 

@@ -7,6 +7,7 @@ Run it on an idle machine. docs/speed.md explains the rows.
 
 import argparse
 import contextlib
+import copy
 import itertools
 import json
 import subprocess
@@ -36,6 +37,7 @@ from snake_baselines import AGENTS
 from train_dqn import train
 
 Work = Callable[[], object]
+ROUNDS = 7
 NAMES = (f"bench{n}" for n in itertools.count())
 # What both libraries can do: plain one-step DQN with a clipped gradient, on the default's state.
 PLAIN = Config(
@@ -59,9 +61,9 @@ def seconds(work: Work) -> float:
     return time.perf_counter() - began
 
 
-def side_by_side(*works: Work, rounds: int = 7) -> list[float]:
+def side_by_side(*works: Work) -> list[float]:
     """Median times. The works take turns, so that a busy moment hurts all alike."""
-    times = [[seconds(work) for work in works] for _ in range(rounds + 1)]
+    times = [[seconds(work) for work in works] for _ in range(ROUNDS + 1)]
     return [median(column) for column in zip(*times[1:], strict=True)]
 
 
@@ -171,25 +173,33 @@ def mean_score(model: Model) -> float:
 
 
 def engine() -> None:
-    boards, steps, rng = 4096, 20, np.random.default_rng(0)
-    envs = VectorSnakeEnv([(40, 30)] * boards, seed=0)
-    actions = rng.integers(4, size=(steps, boards))
-    slow_actions = actions[:4].ravel().tolist()
+    rng = np.random.default_rng(0)
+    race_oracle("random", lambda envs: rng.integers(4, size=len(envs)))
+    race_oracle("greedy", lambda envs: AGENTS["greedy"].preferences(envs).argmax(axis=1))
 
-    def naive() -> None:
-        game = None
-        for action in slow_actions:
-            if game is None or game.ending:
-                game = oracle.Game(40, 30, [(18, 12), (17, 12), (16, 12)])
-            if game.food is None:
-                game.draw_food()
-            game.ten()
-            game.step(action)
 
-    fast, slow = side_by_side(lambda: [envs.step(each) for each in actions], naive)
-    fast, slow = actions.size / fast, len(slow_actions) / slow
-    figures = f"{fast:,.0f} moves/s against {slow:,.0f}"
-    show("The engine with the ten numbers against the oracle", figures, fast / slow, ">= 50")
+def race_oracle(name: str, choose: Callable[[VectorSnakeEnv], np.ndarray]) -> None:
+    """Both make moves that were chosen beforehand. Only the engine has to restart and draw food."""
+    envs, steps = VectorSnakeEnv([(40, 30)] * 2048, seed=0), 50
+    for _ in range(3000):  # until the snakes are as long as this player gets them
+        envs.step(choose(envs))
+    rehearsal, rounds, positions = copy.deepcopy(envs), [], []
+    for _ in range(ROUNDS + 1):
+        boards, foods = rehearsal.boards, rehearsal.boards.food.tolist()
+        games = [oracle.Game(40, 30, boards.snake(i).tolist(), f) for i, f in enumerate(foods)]
+        rounds.append([])
+        for _ in range(steps):
+            rounds[-1].append(choose(rehearsal))
+            rehearsal.step(rounds[-1][-1])
+        positions.append(zip(games, rounds[-1][0].tolist(), strict=True))
+
+    fast, slow = side_by_side(
+        lambda: [envs.step(actions).rewards for actions in rounds.pop(0)],
+        lambda: [(game.ten(), game.step(action)) for game, action in positions.pop(0)],
+    )
+    fast, slow = len(envs) * steps / fast, len(envs) / slow
+    what = f"The engine against the oracle, {name} play, mean length {boards.length.mean():.0f}"
+    show(what, f"{fast:,.0f} moves/s against {slow:,.0f}", fast / slow, ">= 50")
 
 
 def scaling() -> None:

@@ -83,6 +83,8 @@ def expected_features(game, lanes):
     free, exits = area - len(game.snake), game.lanes if lanes else game.beside
     cells = [oracle.add(head, step) for step in game.turns()]
     usable = [not game.blocked(cell) and cell in exits(head) for cell in cells]
+    if lanes and sum(usable) < 2:
+        usable = [False] * 3
     paths = [
         game.moves_to_food(c, exits) if u else None for c, u in zip(cells, usable, strict=True)
     ]
@@ -93,7 +95,8 @@ def expected_features(game, lanes):
             continue
         fact[f.EATS] = cell == game.food
         fact[f.TOWARD] = oracle.manhattan(cell, game.food) < oracle.manhattan(head, game.food)
-        fact[f.HUG] = sum(game.blocked(c) for c in game.beside(cell) if c != head) / 3
+        for c in set(game.beside(cell)) - {head}:
+            fact[f.HUG] += (game.life(c) / (game.life(c) + free) if game.inside(c) else 0.25) / 3
         if path is not None:
             extra = path - min(p for p in paths if p is not None)
             fact[[f.SHORTEST, f.NEARNESS, f.DETOUR]] = (
@@ -132,7 +135,7 @@ def test_features_and_their_reward_agree_with_the_oracle():
 
         cells, taken = game.width * game.height, facts[turn]
         goal = cells - 2 if cells % 2 else cells
-        tidy = [0.2 * m[f.SHORTEST] + 0.18 * m[f.HUG] + 0.03 * t for t, m in enumerate(facts)]
+        tidy = [2 * m[f.SHORTEST] + 3 * m[f.HUG] + 0.05 * t for t, m in enumerate(facts)]
         best = max([tidy[t] for t, m in enumerate(facts) if m[f.LANE] > m[f.COSTLY]], default=0)
         paid = taken[f.EATS] * (4 if len(after.snake) == goal else 1) - max(best - tidy[turn], 0)
         paid -= 3 * (1 - taken[f.LANE]) + 2.5 * taken[f.COSTLY]
