@@ -6,7 +6,7 @@ import numpy as np
 
 import snake_features as features
 from dqn_playback import LiveGame
-from snake_drawing import DANGER, DIM, GOOD, MARK, PANEL, TEXT, BoardView, Colour, write
+from snake_drawing import DANGER, DIM, GOOD, MARK, TEXT, BoardView, Colour, write
 from snake_engine import DX, DY, TURNED
 from snake_input import Size
 from snake_lanes import lane_map
@@ -78,7 +78,7 @@ def _lane_arrows(board: Size, pixels: Size, pitch: float, corner: float) -> pyga
 
 def _draw_strip(view: BoardView, state: np.ndarray, legend: Legend) -> None:
     """The numbers themselves as a row of bars, under a key to the marks."""
-    box = _box(view, min(view.room.width, 440), 58)
+    box = view.box(min(view.room.width, 440), 58)
     left = box.left + 8
     for label, colour in legend:
         write(view.screen, label, (left, box.top + 6), colour, size=19)
@@ -93,7 +93,7 @@ def _draw_strip(view: BoardView, state: np.ndarray, legend: Legend) -> None:
 
 def _draw_planes(view: BoardView, planes: np.ndarray, labels: list[str]) -> None:
     side = max(1, min(130, view.room.width // len(planes) - 12))
-    box = _box(view, len(planes) * (side + 8) + 8, side + 32)
+    box = view.box(len(planes) * (side + 8) + 8, side + 32)
     for index, (plane, label) in enumerate(zip(planes, labels, strict=False)):
         grey = plane if plane.dtype == np.uint8 else 255 * plane.clip(0, 1)
         picture = pygame.surfarray.make_surface(np.dstack([grey.T] * 3).astype(np.uint8))
@@ -102,14 +102,3 @@ def _draw_planes(view: BoardView, planes: np.ndarray, labels: list[str]) -> None
         view.screen.blit(pygame.transform.scale(picture, place.size), place)
         pygame.draw.rect(view.screen, DIM, place.inflate(2, 2), 1)
         write(view.screen, label, (room.left, box.top + 6), TEXT, size=19)
-
-
-def _box(view: BoardView, width: int, height: int) -> pygame.Rect:
-    """A dark box on the side of the board where the head is not."""
-    box = pygame.Rect(0, 0, width, height)
-    if view.cell(view.boards.head[0]).centery < view.room.centery:
-        box.midbottom = view.room.midbottom
-    else:
-        box.midtop = view.room.midtop
-    pygame.draw.rect(view.screen, PANEL, box, border_radius=6)
-    return box

@@ -42,10 +42,10 @@ def draw(screen: pygame.Surface, controls: Controls, title: str) -> None:
                 draw_inputs(view, game)
             if controls.human and controls.show_hint and game.values is not None:
                 view.outline(view.beside_head(game.action_headings()[game.values.argmax()]), MARK)
-    if game.at_end:
-        _banner(screen, room, CAUSES[str(game.record.ending)])
-    elif controls.human and controls.paused and game.move == 0:
-        _banner(screen, room, "Press an arrow key to start")
+        if game.at_end:
+            _banner(view, CAUSES[str(game.record.ending)])
+        elif controls.human and controls.paused and game.move == 0:
+            _banner(view, "Press an arrow key to start")
     panel = pygame.Surface((PANEL_WIDTH, max(height, PANEL_HEIGHT)))
     _draw_panel(panel, controls, title)
     blit_centred(screen, panel, pygame.Rect(width - PANEL_WIDTH, 0, PANEL_WIDTH, height))
@@ -106,9 +106,7 @@ def _q_bars(panel: pygame.Surface, values: np.ndarray, top: int) -> None:
         )
 
 
-def _banner(screen: pygame.Surface, room: pygame.Rect, text: str) -> None:
-    box = pygame.Rect(0, 0, 320, 44)
-    box.center = room.center
-    pygame.draw.rect(screen, PANEL, box, border_radius=8)
-    pygame.draw.rect(screen, MARK, box, width=2, border_radius=8)
-    write(screen, text, box.center, TEXT, "center", size=30)
+def _banner(view: BoardView, text: str) -> None:
+    box = view.box(320, 44, inset=view.room.height // 6)
+    pygame.draw.rect(view.screen, MARK, box, width=2, border_radius=6)
+    write(view.screen, text, box.center, TEXT, "center", size=30)

@@ -55,3 +55,13 @@ class BoardView:
         pygame.draw.rect(
             self.screen, colour, box.inflate(2, 2), max(1, min(3, int(self.pitch / 7)))
         )
+
+    def box(self, width: int, height: int, inset: int = 0) -> pygame.Rect:
+        """Draw a dark box near the bottom, or the top if that hides less of head and food."""
+        room = self.room.inflate(0, -2 * inset)
+        bottom, top = pygame.Rect(0, 0, width, height), pygame.Rect(0, 0, width, height)
+        bottom.midbottom, top.midtop = room.midbottom, room.midtop
+        head, food = self.cell(self.boards.head[0]), self.cell(self.boards.food[0])
+        box = min(bottom, top, key=lambda place: (place.colliderect(head), place.colliderect(food)))
+        pygame.draw.rect(self.screen, PANEL, box, border_radius=6)
+        return box

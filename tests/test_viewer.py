@@ -18,6 +18,7 @@ from dqn_evaluation import play_games
 from dqn_playback import LiveGame
 from env_snake import SnakeEnv
 from snake_baselines import AGENTS
+from snake_drawing import BoardView
 from snake_picture import board_picture, cell_layout
 from snake_viewer import BoardWindow, pygame
 
@@ -185,6 +186,15 @@ def test_the_overlay_at_any_window_size(drive, flags):
             yield
 
     drive(user, flags)
+
+
+@pytest.mark.parametrize("row", [0, 19])
+def test_a_box_covers_neither_the_head_nor_the_food(row):
+    env, screen = SnakeEnv(board=(20, 20)), pygame.Surface((400, 400))
+    for head_row, food_row in [(row, 10), (10, row)]:
+        env.reset(snake=[(x, head_row) for x in (10, 9, 8)], food=(10, food_row))
+        view = BoardView(screen, env.batch.boards, screen.get_rect())
+        assert not view.box(300, 60).colliderect(view.cell((10, row)))
 
 
 def test_the_snake_is_a_path_with_gaps_between_its_runs():
