@@ -25,6 +25,7 @@ RUNGS = {  # each adds its settings to all before it
     "dueling, advantage learning": "network=dueling advantage_learning=0.3",
     "lanes in the state": "observation=features",
     "lanes in the reward": "reward=lanes",
+    "five times as long": "steps=2M",
     "a shorter horizon": "gamma=0.95",
 }
 
