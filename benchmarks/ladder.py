@@ -48,9 +48,11 @@ def draw(rows: list[dict[str, str]]) -> None:
     labels = [f"{number}. {idea}" for number, idea in enumerate(RUNGS)]
     scores = [float(row["mean_score"]) for row in rows]
     spread = [float(row["mean_score_std"] or 0) for row in rows]
-    bars = axes.barh(labels, scores, xerr=spread, color="darkcyan", capsize=3)
-    wins = [f"{float(row['win_rate']):.0%} wins" if float(row["win_rate"]) else "" for row in rows]
-    axes.bar_label(bars, wins, padding=5)
+    above = [min(up, FULL_SCORE - score) for up, score in zip(spread, scores, strict=True)]
+    axes.barh(labels, scores, xerr=[spread, above], color="darkcyan", capsize=3)
+    for number, row in enumerate(rows):
+        if wins := float(row["win_rate"]):
+            axes.text(FULL_SCORE + 5, number, f"{wins:.0%} wins", va="center")
     axes.axvline(FULL_SCORE, color="grey", linestyle=":")
     axes.set(xlabel="greedy score on 16x16 (mean and deviation over seeds; dotted: a full board)")
     axes.set(xlim=(0, 1.2 * FULL_SCORE))
