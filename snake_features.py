@@ -20,7 +20,7 @@ from snake_engine import (
     seen_from_head,
 )
 from snake_jit import kernel
-from snake_lanes import fill_lane_exits, stranded_by
+from snake_lanes import Pocket, fill_lane_exits, stranded_by
 from snake_search import (
     SEEN,
     UNREACHABLE,
@@ -76,8 +76,10 @@ def _lane_facts(games: np.ndarray, expiry: np.ndarray) -> np.ndarray:
             cell = neighbour(game, game.head, TURNED[game.heading, turn])
             _note_cell(game, expiry[i], cell, facts[i, turn])
             if not facts[i, turn, FATAL] and cell in (first, second):
-                _note_lane(game, expiry[i], exits, cell, scratch, facts[i, turn])
-                if is_fork:  # the search is the slow part, and with one way on it decides nothing
+                _note_lane(game, expiry[i], exits, cell, facts[i, turn])
+                if is_fork:  # the searches are slow, and with one way on they decide nothing
+                    pocket = stranded_by(game, expiry[i], exits, cell, scratch)
+                    _note_pocket(game, pocket, facts[i, turn])
                     paths[turn] = moves_to_food(game, expiry[i], exits, cell, scratch)
         _note_paths(paths, facts[i])
     return facts
@@ -125,18 +127,17 @@ def _note_cell(game: Game, expiry: np.ndarray, cell: int, facts: np.ndarray) -> 
 
 @kernel
 def _note_lane(
-    game: Game,
-    expiry: np.ndarray,
-    exits: np.ndarray,
-    cell: int,
-    scratch: np.ndarray,
-    facts: np.ndarray,
+    game: Game, expiry: np.ndarray, exits: np.ndarray, cell: int, facts: np.ndarray
 ) -> None:
     free, clock_after = _free_cells(game), game.clock + (cell != game.food)
     facts[LANE] = 1
     facts[DEAD_END] = free > 1 and min(expiry[exits[0, cell]], expiry[exits[1, cell]]) > clock_after
-    pocket = stranded_by(game, expiry, exits, cell, scratch)
+
+
+@kernel
+def _note_pocket(game: Game, pocket: Pocket, facts: np.ndarray) -> None:
     if pocket.cells:
+        free = _free_cells(game)
         facts[STRANDS] = 1
         facts[STRANDED] = (pocket.cells / free) ** 0.5
         facts[WAIT] = pocket.wait / (pocket.wait + free)

@@ -70,14 +70,12 @@ def fill_lane_exits(game: Game, exits: np.ndarray) -> None:
 def stranded_by(
     game: Game, expiry: np.ndarray, exits: np.ndarray, cell: int, scratch: np.ndarray
 ) -> Pocket:
-    """What is stranded if the head takes its free lane exit `cell`.
+    """What is stranded if the head takes `cell` at a fork, where both its lane exits are free.
 
     That is the case when the other exit leads round to `cell`, but `cell` not to the other exit.
     """
     nothing, seen = Pocket(0, 0, False, 0), scratch[SEEN]
     other = exits[1, game.head] if cell == exits[0, game.head] else exits[0, game.head]
-    if other == cell or expiry[other] > game.clock:
-        return nothing
     unsee(game, scratch)
     room = len(flood(game, expiry, exits, cell, other, scratch))
     if seen[other]:
