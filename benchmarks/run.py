@@ -191,12 +191,21 @@ def race_oracle(name: str, choose: Callable[[VectorSnakeEnv], np.ndarray]) -> No
         for _ in range(steps):
             rounds[-1].append(choose(rehearsal))
             rehearsal.step(rounds[-1][-1])
-        positions.append(zip(games, rounds[-1][0].tolist(), strict=True))
+        positions.append(list(zip(games, rounds[-1][0].tolist(), strict=True)))
 
-    fast, slow = side_by_side(
-        lambda: [envs.step(actions).rewards for actions in rounds.pop(0)],
-        lambda: [(game.ten(), game.step(action)) for game, action in positions.pop(0)],
-    )
+    # The lists stay whole, so that freeing the games is not timed as part of a move.
+    next_round, next_positions = iter(rounds), iter(positions)
+
+    def batched() -> None:
+        for actions in next(next_round):
+            envs.step(actions)
+
+    def naive() -> None:
+        for game, action in next(next_positions):
+            game.ten()
+            game.step(action)
+
+    fast, slow = side_by_side(batched, naive)
     fast, slow = len(envs) * steps / fast, len(envs) / slow
     what = f"The engine against the oracle, {name} play, mean length {boards.length.mean():.0f}"
     show(what, f"{fast:,.0f} moves/s against {slow:,.0f}", fast / slow, ">= 50")
