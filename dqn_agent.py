@@ -8,8 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dqn_actor import Actor
-from q_network import QNetwork
+from q_network import Actor, QNetwork
 from replay_buffer import ReplayBuffer
 
 

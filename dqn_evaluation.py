@@ -15,13 +15,13 @@ import numpy as np
 import torch
 from joblib import Parallel, delayed
 
-from dqn_actor import Actor
 from dqn_checkpoint import Model
+from dqn_snake.game.baselines import Script
+from dqn_snake.game.engine import ENDINGS, START_LENGTH, Boards
+from dqn_snake.game.records import Record
+from dqn_snake.inputs import Size
 from env_snake import EVALUATION, VectorSnakeEnv
-from snake_baselines import Script
-from snake_engine import ENDINGS, START_LENGTH, Boards
-from snake_input import Size
-from snake_records import Record
+from q_network import Actor
 
 Player = Model | Script
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import snake_engine as engine
-from snake_engine import ENDINGS, PLAYING, STALL, TURNED, Boards, Point
-from snake_input import InputError, Size, check_board, check_name
+from dqn_snake.game import engine
+from dqn_snake.game.engine import ENDINGS, PLAYING, STALL, TURNED, Boards, Point
+from dqn_snake.game.starts import LateStarts
+from dqn_snake.inputs import InputError, Size, check_board, check_name
 from snake_observations import OBSERVATIONS
 from snake_rewards import REWARDS
-from snake_starts import LateStarts
 
 TRAINING, VALIDATION, EVALUATION = range(3)  # no seed gives the same game in two of these
 
@@ -83,7 +83,7 @@ class SnakeEnv:
 
     def render(self) -> None:
         """Draw the game, at most `snake_speed` times a second. The first call opens a window."""
-        from snake_viewer import BoardWindow  # only now is pygame needed
+        from dqn_snake.viewer.window import BoardWindow  # only now is pygame needed
 
         if self._window is None:
             self._window = BoardWindow((self.width, self.height))

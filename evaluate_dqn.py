@@ -8,11 +8,11 @@ from typing import Any
 from joblib import cpu_count
 from tqdm import tqdm
 
-from dqn_cli import Parser, add_player_flags, chosen_player, run_script, typed
 from dqn_evaluation import play_games, summarise
-from dqn_files import check_output, write_bytes
-from snake_engine import START_LENGTH
-from snake_input import Size, format_board, whole
+from dqn_snake.cli import Parser, add_player_flags, chosen_player, run_script, typed
+from dqn_snake.files import check_output, write_bytes
+from dqn_snake.game.engine import START_LENGTH
+from dqn_snake.inputs import Size, format_board, whole
 
 
 def evaluate() -> None:

@@ -4,15 +4,15 @@ import math
 import random
 from pathlib import Path
 
-from dqn_cli import Parser, add_player_flags, chosen_player, command, run_script, typed
-from dqn_controls import Controls
-from dqn_files import check_output, write_bytes
-from dqn_playback import HumanGame, LiveGame, Replay
-from dqn_screen import draw, window_size
-from snake_gif import time_lapse
-from snake_input import InputError, format_board, number, whole
-from snake_records import read_records
-from snake_viewer import open_window, pygame
+from dqn_snake.cli import Parser, add_player_flags, chosen_player, command, run_script, typed
+from dqn_snake.files import check_output, write_bytes
+from dqn_snake.game.records import read_records
+from dqn_snake.inputs import InputError, format_board, number, whole
+from dqn_snake.viewer.controls import Controls
+from dqn_snake.viewer.gif import time_lapse
+from dqn_snake.viewer.panel import draw, window_size
+from dqn_snake.viewer.playback import HumanGame, LiveGame, Replay
+from dqn_snake.viewer.window import open_window, pygame
 
 FRAMES_PER_SECOND = 60
 

@@ -8,9 +8,9 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from dqn_snake.game.picture import board_picture
+from dqn_snake.inputs import TUTORIAL_BOARD, Size, check_name
 from env_snake import SnakeEnv, VectorSnakeEnv
-from snake_input import TUTORIAL_BOARD, Size, check_name
-from snake_picture import board_picture
 
 ROOM = (808, 608)  # pixels that a rendered board may take
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snake_engine import (
+from dqn_snake.game.engine import (
     TURN_LEFT,
     TURN_RIGHT,
     TURNED,
@@ -18,8 +18,8 @@ from snake_engine import (
     neighbour,
     seen_from_head,
 )
-from snake_features import features, open_space
-from snake_jit import kernel
+from dqn_snake.game.features import features, open_space
+from dqn_snake.jit import kernel
 
 
 class Observation(NamedTuple):

@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-import snake_features as facts
-from snake_engine import BODY, WALL, Boards, Move
+from dqn_snake.game import features as facts
+from dqn_snake.game.engine import BODY, WALL, Boards, Move
 
 KEEP_RIGHT = np.arange(3)  # by turn
 

@@ -16,15 +16,22 @@ import psutil
 from joblib import Parallel, cpu_count, delayed
 from tqdm import tqdm
 
-import dqn_sweep_report as report
 from dqn_checkpoint import RUNS
-from dqn_cli import Parser, run_script, typed
-from dqn_config import PRESETS, SETTINGS, Config, as_typed, one_of
-from dqn_files import check_writable, read_json, write_bytes, write_json
-from dqn_folder import RunFolder, code_digests
-from dqn_parts import DEVICES, choose_device, plan_network
-from dqn_sweep_job import Job, run_here, run_on_worker
-from snake_input import TUTORIAL_BOARD, InputError, check_name, format_board, parse_board, whole
+from dqn_snake.cli import Parser, run_script, typed
+from dqn_snake.files import check_writable, read_json, write_bytes, write_json
+from dqn_snake.inputs import (
+    TUTORIAL_BOARD,
+    InputError,
+    check_name,
+    format_board,
+    parse_board,
+    whole,
+)
+from dqn_snake.sweep import report
+from dqn_snake.sweep.job import Job, run_here, run_on_worker
+from dqn_snake.training.config import PRESETS, SETTINGS, Config, as_typed, one_of
+from dqn_snake.training.folder import RunFolder, code_digests
+from dqn_snake.training.planning import DEVICES, choose_device, plan_network
 from snake_observations import OBSERVATIONS
 
 EVALUATIONS = "evaluations.json"  # in a run's folder

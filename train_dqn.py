@@ -1,8 +1,8 @@
 """Train a DQN to play Snake. Run the same command again to continue an unfinished run."""
 
-from dqn_cli import run_script
-from dqn_launch import launch
-from dqn_run import Run
+from dqn_snake.cli import run_script
+from dqn_snake.training.command_line import launch
+from dqn_snake.training.run import Run
 
 
 def train(run: Run) -> None:

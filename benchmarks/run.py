@@ -26,14 +26,14 @@ import oracle
 import torch
 
 from dqn_checkpoint import Model
-from dqn_config import Config
 from dqn_evaluation import Match
-from dqn_folder import RunFolder
-from dqn_parts import plan_network
-from dqn_run import Run
+from dqn_snake.game.baselines import AGENTS
+from dqn_snake.training.config import Config
+from dqn_snake.training.folder import RunFolder
+from dqn_snake.training.planning import plan_network
+from dqn_snake.training.run import Run
 from env_snake import VectorSnakeEnv
 from replay_buffer import ReplayBuffer
-from snake_baselines import AGENTS
 from train_dqn import train
 
 Work = Callable[[], object]
@@ -233,7 +233,7 @@ def scaling() -> None:
 
 
 def watch() -> None:
-    from snake_viewer import BoardWindow
+    from dqn_snake.viewer.window import BoardWindow
 
     with training(Config()) as run:
         window, unwatched = BoardWindow((640, 640), "leave out the row 'watch'"), run.watch

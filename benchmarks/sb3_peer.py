@@ -12,8 +12,8 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
 from dqn_checkpoint import Model
-from dqn_config import Config
-from dqn_parts import board_sizes, plan_network
+from dqn_snake.training.config import Config
+from dqn_snake.training.planning import board_sizes, plan_network
 from env_snake import VectorSnakeEnv
 
 

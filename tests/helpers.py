@@ -96,7 +96,7 @@ def copy_project(target):
     target.mkdir()
     for path in ROOT.glob("*.py"):
         shutil.copy2(path, target)
-    shutil.copytree(ROOT / "snake_models", target / "snake_models")
+    shutil.copytree(ROOT / "dqn_snake", target / "dqn_snake")
     return target
 
 

@@ -51,7 +51,7 @@ def test_an_edit_to_another_file_never_runs_stale_code(tmp_path):
     (tmp_path / "second.py").write_text("from first import VALUE\n")
     (tmp_path / "third.py").write_text(
         f"import sys; sys.path.append({str(ROOT)!r})\n"
-        "from second import VALUE\nfrom snake_jit import kernel\n"
+        "from second import VALUE\nfrom dqn_snake.jit import kernel\n"
         "@kernel\ndef value(): return VALUE\n"
         "print(value(), len(value.stats.cache_hits))\n"
     )

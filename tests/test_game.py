@@ -10,11 +10,11 @@ import pytest
 import torch
 from helpers import DATA
 
-import snake_features as f
+from dqn_snake.game import features as f
+from dqn_snake.game.baselines import AGENTS
+from dqn_snake.game.engine import ENDINGS, TURNED
+from dqn_snake.game.lanes import lane_map
 from env_snake import SnakeEnv, VectorSnakeEnv
-from snake_baselines import AGENTS
-from snake_engine import ENDINGS, TURNED
-from snake_lanes import lane_map
 from snake_observations import OBSERVATIONS
 
 SIZES = [(4, 4), (5, 5), (6, 5), (5, 8), (7, 9), (8, 6), (12, 11), (4, 13)]

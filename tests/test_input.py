@@ -13,10 +13,10 @@ import torch
 from helpers import ROOT, TINY, TUTORIAL_MODEL, finish, refuse, same_weights, start, succeed, train
 
 from dqn_checkpoint import BUNDLED, load_model
-from dqn_config import PRESETS, SETTINGS, flag
-from dqn_parts import choose_device, plan_network
-from snake_input import InputError, parse_board, parse_count
-from snake_records import read_records
+from dqn_snake.game.records import read_records
+from dqn_snake.inputs import InputError, parse_board, parse_count
+from dqn_snake.training.config import PRESETS, SETTINGS, flag
+from dqn_snake.training.planning import choose_device, plan_network
 
 RECORD = {
     "version": 1,

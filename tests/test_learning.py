@@ -10,8 +10,8 @@ import torch
 from helpers import ROOT, TUTORIAL_MODEL
 from torch import nn
 
-from dqn_accumulators import NStepAccumulator, SequenceAccumulator
 from dqn_agent import Choice, DQNAgent
+from dqn_snake.learning.returns import NStepAccumulator, SequenceAccumulator
 from q_network import Architecture, DuelingHead, QNetwork
 from replay_buffer import ReplayBuffer
 

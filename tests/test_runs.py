@@ -29,12 +29,13 @@ from helpers import (
 )
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-import dqn_folder
-import dqn_run
 import snake_rewards
-from dqn_checkpoint import load_checkpoint, load_model
-from dqn_config import PRESETS
-from dqn_run import Run
+from dqn_checkpoint import load_model
+from dqn_snake.training import folder as dqn_folder
+from dqn_snake.training import run as dqn_run
+from dqn_snake.training.checkpoint import load_checkpoint
+from dqn_snake.training.config import PRESETS
+from dqn_snake.training.run import Run
 
 LATEST = Path("dqn_snake.pth")
 
@@ -148,7 +149,8 @@ def test_real_signals_and_a_second_process():
 
 def sabotaged(code, *parts):
     """The real script, saving at every step, with something done to it first."""
-    setup = f"import sys; sys.path.insert(0, {str(ROOT)!r}); import dqn_run, train_dqn\n"
+    setup = f"import sys; sys.path.insert(0, {str(ROOT)!r}); import train_dqn\n"
+    setup += "import dqn_snake.training.run as dqn_run\n"
     program = f"{setup}dqn_run.SAVE_EVERY = 0.05\n{code}\ntrain_dqn.main()"
     command = [sys.executable, "-c", program, *words(TINY, *parts)]
     return subprocess.run(command, capture_output=True, text=True, timeout=240, check=False)

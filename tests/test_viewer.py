@@ -9,18 +9,18 @@ import pytest
 from helpers import same_weights, succeed, train
 from PIL import Image
 
-import dqn_controls
 import play
-import snake_gif
 from dqn_checkpoint import load_model
-from dqn_controls import Controls
 from dqn_evaluation import play_games
-from dqn_playback import LiveGame
+from dqn_snake.game.baselines import AGENTS
+from dqn_snake.game.picture import board_picture, cell_layout
+from dqn_snake.viewer import controls as dqn_controls
+from dqn_snake.viewer import gif as snake_gif
+from dqn_snake.viewer.controls import Controls
+from dqn_snake.viewer.drawing import BoardView
+from dqn_snake.viewer.playback import LiveGame
+from dqn_snake.viewer.window import BoardWindow, pygame
 from env_snake import SnakeEnv
-from snake_baselines import AGENTS
-from snake_drawing import BoardView
-from snake_picture import board_picture, cell_layout
-from snake_viewer import BoardWindow, pygame
 
 pytestmark = pytest.mark.usefixtures("screen")
 

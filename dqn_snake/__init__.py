@@ -1,0 +1,1 @@
+"""What supports the scripts and classes at the top of the project."""

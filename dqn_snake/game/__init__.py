@@ -1,0 +1,1 @@
+"""The rules and all that reads a board. Nothing here imports torch or pygame."""

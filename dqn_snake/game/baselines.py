@@ -1,0 +1,97 @@
+"""Scripted players, to give a model's results a scale. No model ever learns from them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dqn_snake.game import features
+from dqn_snake.game.engine import DOWN, DX, DY, LEFT, REVERSE, RIGHT, UP
+from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, format_board
+
+if TYPE_CHECKING:
+    from env_snake import VectorSnakeEnv
+
+
+@dataclass(frozen=True)
+class Script:
+    """A rule that rates each action on each board. As with a model, the highest is played."""
+
+    name: str
+    preferences: Callable[[VectorSnakeEnv], np.ndarray]
+    observation: str = "ten"
+    reward: str = "tutorial"
+    board: Size = TUTORIAL_BOARD
+
+    def check_board(self, board: Size) -> None:
+        if self.preferences is cycle and board[0] % 2 and board[1] % 2:
+            raise InputError(f"no cycle covers a {format_board(board)} board; make one side even")
+
+
+def random(envs: VectorSnakeEnv) -> np.ndarray:
+    """Any heading. The lots come from the game's own state, so it depends on no other game."""
+    seeds = zip(envs.boards.games["random"].tolist(), envs.boards.moves.tolist(), strict=True)
+    return np.array([np.random.default_rng(seed).random(4) for seed in seeds])
+
+
+def greedy(envs: VectorSnakeEnv) -> np.ndarray:
+    """Towards the food by any safe move."""
+    offset = envs.boards.food - envs.boards.head
+    distance = abs(offset[:, :1] - DX) + abs(offset[:, 1:] - DY)
+    allowed = envs.safe_moves & (np.arange(4) != REVERSE[envs.boards.heading, None])
+    return np.where(allowed, -distance, -np.inf)
+
+
+def cycle(envs: VectorSnakeEnv) -> np.ndarray:
+    """One fixed tour of all cells. A win takes about cells ** 2 / 4 moves."""
+    boards = envs.boards
+    x, y = boards.head.T
+    onward, back = _both_ways(int(boards.width[0]), int(boards.height[0]))[:, y, x]
+    faces_back = onward == REVERSE[boards.heading]  # then it goes round the other way
+    return np.eye(4)[np.where(faces_back, back, onward)]
+
+
+def lanes(envs: VectorSnakeEnv) -> np.ndarray:
+    """A rule over the default model's own features. Each line outweighs all the later ones."""
+    move = features.per_move(envs.states).transpose(2, 0, 1)
+    return (
+        -1e4 * move[features.FATAL]
+        + 1e3 * move[features.LANE]
+        - 500 * move[features.DEAD_END]
+        - 100 * move[features.COSTLY]
+        + 10 * move[features.SHORTEST]
+        + 3 * move[features.HUG]
+        + 0.05 * np.arange(3)  # keep right
+    )
+
+
+AGENTS = {
+    "random": Script("the random agent", random),
+    "greedy": Script("the greedy agent", greedy),
+    "cycle": Script("the cycle agent", cycle),
+    "lanes": Script("the lanes agent", lanes, "features", "lanes"),
+}
+
+
+@cache
+def _both_ways(width: int, height: int) -> np.ndarray:
+    onward = _tour(width, height)
+    y, x = np.indices(onward.shape)
+    back = np.empty_like(onward)
+    back[y + DY[onward], x + DX[onward]] = REVERSE[onward]
+    return np.array([onward, back])
+
+
+def _tour(width: int, height: int) -> np.ndarray:
+    """(height, width): the heading out of each cell. To and fro by rows, and back up column 0."""
+    if height % 2:
+        return np.array([LEFT, RIGHT, UP, DOWN])[_tour(height, width).T]  # the same, mirrored
+    tour = np.empty((height, width), np.int64)
+    tour[0::2], tour[1::2] = RIGHT, LEFT
+    tour[0::2, -1] = tour[1:-1:2, 1] = DOWN
+    tour[1:, 0] = UP
+    return tour

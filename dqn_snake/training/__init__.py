@@ -1,0 +1,1 @@
+"""What goes on around the training loop: settings, files, logs and the choice of a model."""

@@ -1,0 +1,135 @@
+"""What the keys do, and how fast the game runs."""
+
+import math
+import time
+from collections.abc import Callable
+
+from dqn_snake.game.engine import DOWN, LEFT, RIGHT, UP
+from dqn_snake.viewer.playback import HumanGame, Replay
+
+TUTORIAL_SPEED, HUMAN_SPEED = 15, 8
+SPEEDS = (1, 2, 4, 8, 15, 30, 60, 120, 250, 500, 1000, 2000, math.inf)  # moves a second
+FRAME_BUDGET = 0.04  # seconds of play between two looks at the keyboard
+LAST_MOVES = 20  # how far before the end the E key lands
+REST_AT_END = 2.5  # seconds for which a finished board stays before the next game
+STEERING = {"up": UP, "down": DOWN, "left": LEFT, "right": RIGHT}
+STEERING |= {"w": UP, "s": DOWN, "a": LEFT, "d": RIGHT}
+
+
+class Controls:
+    """The state of the viewer. Keys arrive by their pygame names."""
+
+    game: Replay
+    number: int
+    paused: bool
+    reported: bool
+    owed: float  # the part of a move that time has already paid for
+    rested: float  # seconds since the game ended
+
+    def __init__(
+        self, new_game: Callable[[int], Replay], games: range, speed: float | None
+    ) -> None:
+        self.new_game, self.games, self.chosen_speed = new_game, games, speed
+        self.running, self.show_inputs, self.show_hint, self.touched = True, False, False, False
+        self.measured_speed, self.reported = 0.0, True
+        self._begin(games.start)
+
+    @property
+    def human(self) -> bool:
+        return isinstance(self.game, HumanGame)
+
+    @property
+    def speed(self) -> float:
+        """Unless one was chosen, it rises as the snake grows, or a win would take over an hour."""
+        if self.chosen_speed or self.human:
+            return self.chosen_speed or HUMAN_SPEED
+        boards = self.game.boards
+        ceiling = max(TUTORIAL_SPEED, 2 * int(boards.width[0] * boards.height[0]))
+        return min(TUTORIAL_SPEED * (1 + (int(boards.score[0]) / 20) ** 2), ceiling)
+
+    def key_help(self) -> list[tuple[str, str]]:
+        if self.human:
+            own = [("Arrows, WASD", "steer"), ("H", "hint")]
+            own += [("Plus, Minus", "speed"), ("Comma, Dot", "step")]
+        else:
+            own = [("Up, Down", "speed"), ("0", "automatic speed"), ("Left, Right", "step")]
+        inputs = [("V", "what it sees")] if self.game.player else []
+        ends = [("E", "last moves"), ("R", "restart"), ("N", "next game"), ("Esc, Q", "quit")]
+        return [*own, ("Space", "pause"), *inputs, *ends]
+
+    def press(self, key: str) -> None:
+        self.touched = True
+        if isinstance(self.game, HumanGame) and key in STEERING:
+            if not self.game.at_end:
+                self.game.seek(len(self.game.record.headings))
+                self.game.steer(STEERING[key])
+                self.paused = False
+            return
+        match key.strip("[]"):  # the number pad's keys are named [+], [-] and [0]
+            case "escape" | "q":
+                self.running = False
+            case "space":
+                self.paused = not self.paused
+            case "up" | "+" | "=":
+                self.chosen_speed = next((s for s in SPEEDS if s > self.speed), math.inf)
+            case "down" | "-":
+                self.chosen_speed = next((s for s in SPEEDS[::-1] if s < self.speed), SPEEDS[0])
+            case "0":
+                self.chosen_speed = None
+            case "right" | ".":
+                self.paused = True
+                self.game.forward()
+            case "left" | ",":
+                self.paused = True
+                self.game.seek(self.game.move - 1)
+            case "e":
+                self.paused = True
+                self.game.seek(len(self.game.record.headings) - LAST_MOVES)
+            case "r":
+                self._begin(self.number)
+            case "n":
+                self._begin(self.number + 1)
+            case "v":
+                self.show_inputs = not self.show_inputs
+            case "h":
+                self.show_hint = not self.show_hint
+
+    def pass_time(self, seconds: float) -> None:
+        """Make the moves that are due after this long, but never keep the window waiting."""
+        if self.paused:
+            return
+        if self.game.at_end:
+            self._rest(seconds)
+            return
+        speed, seconds = self.speed, max(seconds, 1e-3)
+        # A hitch must not be made up for with a burst, least of all under a person's fingers.
+        due = min(self.owed + seconds * speed, 1.99 if self.human else 1 + speed / 4)
+        made, deadline = 0, time.monotonic() + FRAME_BUDGET
+        while made + 1 <= due and not self.game.at_end and time.monotonic() < deadline:
+            self.game.forward()
+            made += 1
+        self.owed = min(due - made, 1.0)
+        self.measured_speed += 0.1 * (made / seconds - self.measured_speed)
+
+    def report(self) -> None:
+        """Print how the game went, once."""
+        if not self.reported and self.game.record.headings:
+            print(f"Game {self.number + 1}: {self.game.summary()}")
+            self.reported = True
+
+    def _rest(self, seconds: float) -> None:
+        """Go on to the next game, or close. Someone who is at the keys decides that themselves."""
+        self.report()
+        self.rested += seconds
+        if self.rested >= REST_AT_END:
+            if self.number + 1 in self.games:
+                self._begin(self.number + 1)
+            elif not self.touched:
+                self.running = False
+
+    def _begin(self, number: int) -> None:
+        self.report()
+        self.number, self.game = number, self.new_game(number)
+        self.owed = self.rested = 0.0
+        self.paused = self.human  # until the first key
+        self.reported = False
