@@ -47,10 +47,11 @@ class Record:
         boards.replay(np.frombuffer(bytes(self.headings[:moves]), np.uint8), np.array(self.foods))
         return boards
 
-    def to_line(self) -> str:
+    def to_line(self, **extra: Any) -> str:
+        """The record as a line of a file. Readers pass over the keys of `extra`."""
         moves = self.headings.translate(TO_LETTERS).decode()
         start = {"version": VERSION, "board": self.board, "snake": self.snake, "foods": self.foods}
-        return json.dumps(start | {"moves": moves, "ending": self.ending}) + "\n"
+        return json.dumps(start | {"moves": moves, "ending": self.ending} | extra) + "\n"
 
 
 def read_records(path: Path) -> list[Record]:
