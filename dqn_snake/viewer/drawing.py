@@ -9,7 +9,7 @@ from dqn_snake.game.picture import cell_layout
 from dqn_snake.viewer.window import blit_centred, board_surface, pygame
 
 Colour = tuple[int, ...]
-PANEL, TEXT, DIM = (22, 26, 31), (228, 232, 236), (140, 150, 160)
+PANEL, TRACK, TEXT, DIM = (22, 26, 31), (44, 51, 60), (228, 232, 236), (140, 150, 160)
 ACCENT, MARK, DANGER, GOOD = (40, 180, 175), (255, 200, 60), (255, 90, 200), (120, 235, 110)
 
 

@@ -1,7 +1,8 @@
-"""Windows: opening one, and the plain view of a board that `render()` and `--watch` show."""
+"""Windows: opening one, and the plain view of a board that `render()` shows."""
 
 import os
-import time
+from typing import ClassVar
+from weakref import WeakSet
 
 import numpy as np
 
@@ -16,7 +17,6 @@ os.environ.setdefault("XDG_RUNTIME_DIR", "/nonexistent")  # or a server's Waylan
 import pygame
 
 TITLE = "RL Snake"
-GLANCES_PER_SECOND = 12
 
 
 def open_window(size: Size, remedy: str) -> pygame.Surface:
@@ -56,37 +56,43 @@ def blit_centred(screen: pygame.Surface, picture: pygame.Surface, room: pygame.R
 
 
 class BoardWindow:
-    """One board and nothing else. Once it is closed, drawing to it does nothing."""
+    """One board and nothing else. Once it is closed, drawing to it does nothing.
+
+    A process has one display, so all of these share it, and it stays until the last is closed.
+    """
+
+    sharing: ClassVar[WeakSet["BoardWindow"]] = WeakSet()
 
     def __init__(self, size: Size, remedy: str = "leave out render()") -> None:
         open_window(size, remedy)
-        self.is_open = True
+        self.sharing.add(self)
         self.clock = pygame.time.Clock()
-        self.next_glance = 0.0
 
-    def show(self, boards: Boards, frames_per_second: float = 0, index: int = 0) -> None:
-        """Draw a board, and wait for as long as keeps to the frame rate."""
-        if not (self.is_open and pygame.display.get_init()):
-            return
-        if pygame.event.get(pygame.QUIT):
-            self.close()
-            return
+    @property
+    def is_open(self) -> bool:
+        return self in self.sharing and pygame.display.get_init()
+
+    def blank_screen(self) -> pygame.Surface | None:
+        """The surface to draw on, or None if the window has been closed."""
+        if self.is_open and pygame.event.get(pygame.QUIT):
+            self.sharing.clear()
+            pygame.display.quit()
+        if not self.is_open:
+            return None
         pygame.event.get(exclude=(pygame.KEYDOWN, pygame.KEYUP))  # keys are the caller's to read
         screen = pygame.display.get_surface()
         assert screen
         screen.fill("black")
-        blit_centred(screen, board_surface(boards, screen.get_size(), index), screen.get_rect())
-        pygame.display.flip()
-        self.clock.tick(frames_per_second)
+        return screen
 
-    def glance(self, boards: Boards) -> None:
-        """Show the board that explores least, if it is time to. This never waits."""
-        began = time.monotonic()
-        if began >= self.next_glance:
-            self.show(boards, index=len(boards) - 1)
-            took = time.monotonic() - began  # on a slow display, look less often
-            self.next_glance = began + max(1 / GLANCES_PER_SECOND, 20 * took)
+    def show(self, boards: Boards, frames_per_second: float = 0) -> None:
+        """Draw the first board, and wait for as long as keeps to the frame rate."""
+        if screen := self.blank_screen():
+            blit_centred(screen, board_surface(boards, screen.get_size()), screen.get_rect())
+            pygame.display.flip()
+            self.clock.tick(frames_per_second)
 
     def close(self) -> None:
-        self.is_open = False
-        pygame.display.quit()
+        if self.is_open and len(self.sharing) == 1:
+            pygame.display.quit()
+        self.sharing.discard(self)
