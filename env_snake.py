@@ -1,4 +1,12 @@
-"""The game as a learner meets it: `SnakeEnv` for one board, `VectorSnakeEnv` for many."""
+"""The game as a learner meets it: `SnakeEnv` for one board, `VectorSnakeEnv` for many.
+
+`VectorSnakeEnv.move` is the way from an action to a reward and the next state. It calls on
+- the rules: `_preview` and `_advance` in dqn_snake/game/engine.py;
+- the reward: a function in snake_rewards.py;
+- the state: a function in snake_observations.py.
+
+`--preset tutorial` trains on `SnakeEnv`, so an edit to its `step` or `_get_state` counts there.
+"""
 
 import copy
 import operator
@@ -8,7 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dqn_snake.game import engine
-from dqn_snake.game.engine import ENDINGS, PLAYING, STALL, TURNED, Boards, Point
+from dqn_snake.game.checks import check_rewards, check_states
+from dqn_snake.game.engine import ENDINGS, PLAYING, STALL, TURNED, Boards
+from dqn_snake.game.readonly import Cell, Cells, refuse
 from dqn_snake.game.starts import LateStarts
 from dqn_snake.inputs import InputError, Size, check_board, check_name
 from snake_observations import OBSERVATIONS
@@ -31,7 +41,7 @@ class SnakeEnv:
         *,
         board: Size | None = None,
         observation: str = "ten",
-        reward: str = "tutorial",
+        reward: str | None = "tutorial",
         seed: int | None = None,
     ) -> None:
         if cell_size < 1:
@@ -44,15 +54,15 @@ class SnakeEnv:
         self.width, self.height, self.cell_size = width, height, cell_size
         self.snake_speed = 15  # frames a second
         self.batch = VectorSnakeEnv([board], observation, reward, seed=seed)
-        self.state_shape, self.action_dim = self.batch.state_shape, self.batch.action_dim
+        self.action_dim = self.batch.action_dim
         self._window: Any = None
 
     def reset(
         self,
         *,
         seed: int | None = None,
-        snake: Sequence[Point] | None = None,
-        food: Point | None = None,
+        snake: Sequence[Any] | None = None,
+        food: Any = None,
     ) -> np.ndarray:
         """Start a game, at random or from `snake` (head first) and `food`. Return its state."""
         if snake is not None:
@@ -98,14 +108,23 @@ class SnakeEnv:
         """Any copy, even a shallow one, has a game of its own and opens its own window."""
         return {**self.__dict__, "batch": copy.deepcopy(self.batch), "_window": None}
 
-    @property
-    def snake(self) -> list[dict[str, int]]:
-        return [{"x": x, "y": y} for x, y in self.batch.boards.snake(0).tolist()]
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("snake", "food"):
+            refuse()
+        super().__setattr__(name, value)
 
     @property
-    def food(self) -> dict[str, int]:
+    def state_shape(self) -> tuple[int, ...]:
+        return np.shape(self._get_state())
+
+    @property
+    def snake(self) -> Cells:
+        return Cells(Cell(x=x, y=y) for x, y in self.batch.boards.snake(0).tolist())
+
+    @property
+    def food(self) -> Cell:
         x, y = self.batch.boards.food[0].tolist()
-        return {"x": x, "y": y}
+        return Cell(x=x, y=y)
 
     @property
     def direction(self) -> int:
@@ -152,6 +171,7 @@ class VectorSnakeEnv:
             raise InputError("there must be at least one board")
         if self.observation.one_size and len(set(map(check_board, sizes))) > 1:
             raise InputError(f"the observation '{observation}' needs one board size, not several")
+        self.names = f"the observation '{observation}'", f"the reward '{reward}'"
         self.purpose, self.first_game, self.max_moves = purpose, first_game, max_moves
         self.boards = Boards(sizes, self._seeds(seed, len(sizes)))
         self.states = self._first_states(self.boards)
@@ -164,52 +184,56 @@ class VectorSnakeEnv:
     def __len__(self) -> int:
         return len(self.boards)
 
-    def reset(self, seed: int | None = None) -> np.ndarray:
-        """Start a new game on every board."""
-        if seed is not None:
-            self.boards.games["random"] = self._seeds(seed, len(self))
-        everyone = np.arange(len(self))
-        self.boards.restart(everyone)
-        self.observe_afresh(everyone)
-        return self.states
-
     def step(self, actions: np.ndarray) -> Outcome:
         """Make one move on every board, and start a new game wherever one ended."""
         outcome = self.move(actions)
         ended = np.flatnonzero(outcome.ended)
         if len(ended):
-            self.boards.restart(ended)
-            if self.late_starts:
-                self.late_starts.replace(self.boards, ended)
-            self.observe_afresh(ended)
+            self.restart(ended)
+            if self.late_starts and len(late := self.late_starts.replace(self.boards, ended)):
+                self.observe_afresh(late)
         return outcome
 
     def move(self, actions: np.ndarray) -> Outcome:
         """Make one move on every board, and leave the games that end as they are."""
-        boards = self.boards
+        boards, observation = self.boards, self.observation
         actions = self.check_actions(actions)
-        headings = TURNED[boards.heading, actions] if self.observation.turns else actions
+        headings = TURNED[boards.heading, actions] if observation.turns else actions
+
+        # The rules say what the move does, and the reward pays for that.
         move = boards.preview(headings)
         rewards = np.zeros(len(self), np.float32)
         if self.reward:
-            if self.observation.frames == 1:
-                boards.known = {self.observation.function: self.states}
-            rewards[:] = self.reward(boards, move)
-            boards.known = {}
-        boards.advance(move)
+            if observation.frames == 1:
+                move = move._replace(states=self.states, observation=observation.function)
+            rewards = check_rewards(self.reward(boards, move), len(self), self.names[1])
 
+        # The move is made, and the observation turns the new board into the next state.
+        boards.advance(move)
         frame = self._observe(boards)
-        if self.observation.frames > 1:
+        if observation.frames > 1:
             frame = np.concatenate([self.states[:, frame.shape[1] :], frame], axis=1)
         self.states = frame
 
         ended = move.ending != PLAYING
-        dones = ended & (move.ending != STALL)
-        if self.max_moves:
-            ended |= boards.moves >= self.max_moves
-        if self.late_starts:
-            self.late_starts.remember(boards, np.flatnonzero(move.ate & ~ended))
-        return Outcome(self.states, rewards, dones, ended, move.ending, boards.score)
+        return self._outcome(rewards, ended & (move.ending != STALL), ended, move.ate)
+
+    def reset(self, seed: int | None = None) -> np.ndarray:
+        """Start a new game on every board."""
+        everyone = np.arange(len(self))
+        if seed is not None:
+            self.reseed(everyone, self._seeds(seed, len(self)))
+        self.restart(everyone)
+        return self.states
+
+    def restart(self, which: np.ndarray) -> None:
+        """Start new games on the boards with these indices."""
+        self.boards.restart(which)
+        self.observe_afresh(which)
+
+    def reseed(self, which: np.ndarray, seeds: Any) -> None:
+        """Set the state of these boards' random generators."""
+        self.boards.games["random"][which] = seeds
 
     @property
     def safe_moves(self) -> np.ndarray:
@@ -248,10 +272,18 @@ class VectorSnakeEnv:
         if self.late_starts:
             self.late_starts.load_state_dict(state["late_starts"])
 
+    def _outcome(
+        self, rewards: np.ndarray, dones: np.ndarray, ended: np.ndarray, ate: np.ndarray
+    ) -> Outcome:
+        boards = self.boards
+        if self.max_moves:
+            ended = ended | (boards.moves >= self.max_moves)
+        if self.late_starts:
+            self.late_starts.remember(boards, np.flatnonzero(ate & ~ended))
+        return Outcome(self.states, rewards, dones, ended, boards.ending, boards.score)
+
     def _observe(self, boards: Boards) -> np.ndarray:
-        states = np.asarray(self.observation.function(boards))
-        is_picture = states.dtype == np.uint8 and states.ndim > 2
-        return states if is_picture else states.astype(np.float32, copy=False)
+        return check_states(self.observation.function(boards), len(boards), self.names[0])
 
     def _first_states(self, boards: Boards) -> np.ndarray:
         return np.concatenate([self._observe(boards)] * self.observation.frames, axis=1)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dqn_snake.game import labels
 from dqn_snake.game.engine import (
     TURN_LEFT,
     TURN_RIGHT,
@@ -19,6 +20,8 @@ from dqn_snake.game.engine import (
     seen_from_head,
 )
 from dqn_snake.game.features import features, open_space
+from dqn_snake.game.labels import Inputs
+from dqn_snake.game.nearby import VALUE_ONLY, nearby
 from dqn_snake.jit import kernel
 
 
@@ -28,6 +31,8 @@ class Observation(NamedTuple):
     frames: int = 1  # the state stacks this many of the latest results
     one_size: bool = False  # a model only fits the board size that it was trained on
     bounds: tuple[float, float] = (-1.0, 1.0)  # of the numbers; only Gymnasium asks
+    value_only: int = 0  # the network `towers` keeps the last so many from its choice of move
+    inputs: tuple[Inputs, ...] = ()  # what the numbers are, in order; only the window asks
 
     @property
     def action_dim(self) -> int:
@@ -63,12 +68,13 @@ def image(boards: Boards) -> np.ndarray:
 
 
 OBSERVATIONS = {
-    "ten": Observation(ten),
-    "ten-and-turn": Observation(ten_and_turn, turns=True),
-    "features": Observation(features, turns=True),
-    "open-space": Observation(open_space, turns=True),
-    "pixels": Observation(pixels, frames=2, one_size=True),
-    "image": Observation(image, turns=True, one_size=True),
+    "nearby": Observation(nearby, turns=True, value_only=VALUE_ONLY, inputs=labels.NEARBY),
+    "ten": Observation(ten, inputs=labels.TEN),
+    "ten-and-turn": Observation(ten_and_turn, turns=True, inputs=labels.TEN_AND_TURN),
+    "features": Observation(features, turns=True, inputs=labels.FEATURES),
+    "open-space": Observation(open_space, turns=True, inputs=labels.OPEN_SPACE),
+    "pixels": Observation(pixels, frames=2, one_size=True, inputs=labels.PIXELS),
+    "image": Observation(image, turns=True, one_size=True, inputs=labels.IMAGE),
 }
 
 DANGER, FOOD_RAY, HEADING = 0, 3, 6  # where each group of the ten numbers starts

@@ -24,8 +24,13 @@ def tutorial(boards: Boards, move: Move) -> np.ndarray:
     return reward
 
 
+def events(boards: Boards, move: Move) -> np.ndarray:
+    """The default's: food, the win and death, with no hint of how to play."""
+    return 1.0 * move.ate + 4.0 * move.won - 8.0 * move.died
+
+
 def plain(boards: Boards, move: Move) -> np.ndarray:
-    """Food, death and the win, with no hint of how to play."""
+    """The same, with a milder death."""
     return 1.0 * move.ate + 4.0 * move.won - 4.0 * move.died
 
 
@@ -40,7 +45,9 @@ def lanes(boards: Boards, move: Move) -> np.ndarray:
     What a move does to the shape of the snake only pays off when the tail gets there, hundreds
     of moves later, which is more than a discounted return can see. These costs stand in for it.
     """
-    fact = facts.per_move(boards.observe(facts.features)).transpose(2, 0, 1)  # [fact][board, turn]
+    states = move.states if move.observation is facts.features else None  # searched already
+    states = facts.features(boards) if states is None else states
+    fact = facts.per_move(states).transpose(2, 0, 1)  # [fact][board, turn]
     off_lane = fact[facts.LANE] == 0
     strands = fact[facts.COSTLY] == 1
     tidiness = 2 * fact[facts.SHORTEST] + 3 * fact[facts.HUG] + 0.05 * KEEP_RIGHT
@@ -58,6 +65,7 @@ def lanes(boards: Boards, move: Move) -> np.ndarray:
 
 REWARDS: dict[str, Callable[[Boards, Move], np.ndarray]] = {
     "tutorial": tutorial,
+    "events": events,
     "plain": plain,
     "clipped": clipped,
     "lanes": lanes,

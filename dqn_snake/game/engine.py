@@ -11,7 +11,7 @@ is the number of moves until the cell is vacated: 1 for the tail, 0 or less for 
 
 import copy
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -62,7 +62,7 @@ GAME = np.dtype(
 
 
 class Move(NamedTuple):
-    """What one move does on each board. Every field has one entry per board."""
+    """What one move does on each board. Every array has one entry per board."""
 
     heading: np.ndarray  # the heading taken
     turn: np.ndarray  # the same as TURN_LEFT, STRAIGHT or TURN_RIGHT
@@ -70,6 +70,8 @@ class Move(NamedTuple):
     ending: np.ndarray  # PLAYING, WIN, WALL, BODY or STALL
     distance_before: np.ndarray  # Manhattan distance from the head to the food
     distance_after: np.ndarray  # to that same food
+    states: np.ndarray | None = None  # what the agent was shown before it chose
+    observation: Callable[..., np.ndarray] | None = None  # the function that made those
 
     @property
     def won(self) -> np.ndarray:
@@ -92,15 +94,10 @@ class Boards:
         self.expiry = np.zeros((len(sizes), ((width + 2) * (height + 2)).max()), np.int32)
         # The body in order: a ring in which trail[expiry % its size] is the cell.
         self.trail = np.zeros((len(sizes), (width * height).max()), np.int32)
-        self.known: dict[Callable[[Boards], np.ndarray], np.ndarray] = {}
         self.restart(np.arange(len(sizes)))
 
     def __len__(self) -> int:
         return len(self.games)
-
-    def observe(self, observation: Callable[["Boards"], np.ndarray]) -> np.ndarray:
-        """`observation(self)`, for a reward. If the agent was just shown that, it costs nothing."""
-        return self.known[observation] if observation in self.known else observation(self)
 
     def restart(self, which: np.ndarray) -> None:
         """Start new games on the boards with these indices."""
@@ -121,9 +118,9 @@ class Boards:
         (x, y), (neck_x, neck_y) = points[:2]
         heading = int(np.flatnonzero((x - neck_x == DX) & (y - neck_y == DY))[0])
         cells = np.array([cell_at(game, x, y) for x, y in points])
-        _lay_snake(game, self.expiry[index], self.trail[index], cells, heading)
+        _lay_snake(game, self.expiry[index], self.trail[index], cells[: len(snake)], heading)
         if food is not None:
-            game["food"] = cell_at(game, int(food[0]), int(food[1]))
+            game["food"] = cells[-1]
 
     def replay(self, headings: np.ndarray, foods: np.ndarray) -> None:
         """Make these moves on a single board, with given foods, for as long as the rules allow."""
@@ -217,11 +214,12 @@ class Boards:
 
 
 def check_position(size: Size, snake: Sequence[Point], food: Point | None) -> list[Point]:
-    """Return the snake as plain ints, if the rules could have led to this position."""
+    """Return the snake's cells and then any food as plain ints, if the rules could lead there."""
     try:
         given = [*snake] if food is None else [*snake, food]
-        points = [(operator.index(x), operator.index(y)) for x, y in given]
-    except (TypeError, ValueError):
+        pairs = [(cell["x"], cell["y"]) if isinstance(cell, Mapping) else cell for cell in given]
+        points = [(operator.index(x), operator.index(y)) for x, y in pairs]
+    except (TypeError, ValueError, KeyError):
         raise InputError("the snake and the food must be (x, y) pairs of whole numbers") from None
     body = points[: len(snake)]
     if not START_LENGTH <= len(body) < size[0] * size[1]:
@@ -232,7 +230,7 @@ def check_position(size: Size, snake: Sequence[Point], food: Point | None) -> li
         raise InputError("the snake must not cross itself or cover the food")
     if any(abs(ax - bx) + abs(ay - by) != 1 for (ax, ay), (bx, by) in pairwise(body)):
         raise InputError("each cell of the snake must be beside the one before it")
-    return body
+    return points
 
 
 def _points(cells: np.ndarray, width: np.ndarray) -> np.ndarray:
@@ -275,11 +273,16 @@ def seen_from_head(game: Game, cell: int) -> tuple[int, int]:
     return (x - head_x) * dx + (y - head_y) * dy, (y - head_y) * dx - (x - head_x) * dy
 
 
+@kernel
+def tail_of(game: Game, trail: np.ndarray) -> int:
+    return np.int64(trail[(game.clock + 1) % len(trail)])  # type: ignore[return-value]
+
+
 # The rules
 
 
 @kernel
-def _preview(games: np.ndarray, expiry: np.ndarray, asked: np.ndarray) -> tuple[np.ndarray, ...]:
+def _preview(games: np.ndarray, expiry: np.ndarray, asked: np.ndarray) -> tuple[Any, ...]:
     ate = np.zeros(len(games), np.bool_)
     headings, turns, ending, before, after = np.zeros((5, len(games)), np.int64)
     for i, game in enumerate(games):

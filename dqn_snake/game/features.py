@@ -18,6 +18,7 @@ from dqn_snake.game.engine import (
     neighbour,
     point_of,
     seen_from_head,
+    tail_of,
 )
 from dqn_snake.game.lanes import Pocket, fill_lane_exits, stranded_by
 from dqn_snake.game.search import (
@@ -42,7 +43,7 @@ FOOD_AHEAD, FOOD_RIGHT, TAIL_AHEAD, TAIL_RIGHT, FILLED, NEARLY_FULL, SMALL, ODD 
 
 
 def features(boards: Boards) -> np.ndarray:
-    """The default's state, with every search made along the lanes."""
+    """The state of `--preset lanes`, with every search made along the lanes."""
     return _join(_lane_facts(boards.games, boards.expiry), boards)
 
 
@@ -101,7 +102,7 @@ def _space_facts(games: np.ndarray, expiry: np.ndarray, trail: np.ndarray) -> np
                 unsee(game, scratch)
                 region = flood(game, expiry[i], exits, cell, game.head, scratch)
                 facts[i, turn, AREA] = len(region) / _free_cells(game)
-                for beside_tail in exits[:, _tail(game, trail[i])]:
+                for beside_tail in exits[:, tail_of(game, trail[i])]:
                     facts[i, turn, TAIL] = max(facts[i, turn, TAIL], scratch[SEEN, beside_tail])
         _note_paths(paths, facts[i])
     return facts
@@ -181,7 +182,7 @@ def _overview(games: np.ndarray, trail: np.ndarray) -> np.ndarray:
         side, area = max(game.width, game.height), game.width * game.height
         ahead, right = seen_from_head(game, game.food)
         overview[i, FOOD_AHEAD], overview[i, FOOD_RIGHT] = ahead / side, right / side
-        ahead, right = seen_from_head(game, _tail(game, trail[i]))
+        ahead, right = seen_from_head(game, tail_of(game, trail[i]))
         overview[i, TAIL_AHEAD], overview[i, TAIL_RIGHT] = ahead / side, right / side
         overview[i, FILLED] = game.length / area
         overview[i, NEARLY_FULL] = 8 / (8 + _free_cells(game))
@@ -193,8 +194,3 @@ def _overview(games: np.ndarray, trail: np.ndarray) -> np.ndarray:
 @kernel
 def _free_cells(game: Game) -> int:
     return game.width * game.height - game.length
-
-
-@kernel
-def _tail(game: Game, trail: np.ndarray) -> int:
-    return trail[(game.clock + 1) % len(trail)]

@@ -1,4 +1,4 @@
-"""Lanes: the hand-designed prior of the default preset.
+"""Lanes: the hand-designed prior of `--preset lanes`.
 
 Traffic is one-way. Even columns run down, odd columns up, even rows left and odd rows right, so
 each cell has two exits and each 2 x 2 block is a small ring. A snake that keeps to the lanes
