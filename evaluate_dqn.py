@@ -27,7 +27,7 @@ def evaluate() -> None:
     args = parser.parse_args()
     player, board = chosen_player(args)
     if args.record:
-        check_output(args.record)
+        check_output(args.record, "record")
 
     print(
         f"Playing {args.games:,} games on {format_board(board)} with {player.name}, "

@@ -36,7 +36,7 @@ def play() -> None:
     if args.gif and args.human:
         raise InputError("--human needs the window; leave out --gif")
     if args.gif:
-        check_output(args.gif)
+        check_output(args.gif, "gif", [args.replay])
     first = args.game - 1
 
     if args.replay:

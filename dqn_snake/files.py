@@ -2,14 +2,25 @@
 
 import json
 import os
-import tempfile
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from dqn_snake.inputs import InputError
+
+SIGNATURES = {  # what the first 500 bytes of each kind of output match
+    "gif": rb"\AGIF8[79]a",
+    "png": rb"\A\x89PNG\r\n",
+    "html": rb'<meta name="generator" content="DQN Snake">',
+    "record": rb'\A(\xef\xbb\xbf)?\{"version": \d+, "board": \[\d+, \d+\], "snake": ',
+    "csv": rb"\A[^\0\r\n]+,",
+}
+RUN_FILES = ("config.json", "result.json", "games.jsonl")  # besides its .pth files
+REPLACE_TRIES = 20  # a tenth of a second apart
 
 
 @contextmanager
@@ -21,11 +32,21 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):  # it is gone, or was never made
+            partial.unlink()
+
+
+def _replace(new: Path, old: Path) -> None:
+    """Windows refuses for as long as a virus scanner or a sync client has either file open."""
+    for _ in range(REPLACE_TRIES):
+        with suppress(PermissionError):
+            return os.replace(new, old)
+        time.sleep(0.1)
+    os.replace(new, old)
 
 
 def write_bytes(path: Path, data: bytes) -> None:
@@ -45,18 +66,51 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def check_writable(folder: Path) -> None:
+    trial = folder / f".{uuid.uuid4().hex[:8]}"  # when Windows says no, tempfile tries for ever
     try:
-        tempfile.TemporaryFile(dir=folder).close()
+        trial.open("x").close()
     except OSError as error:
         raise InputError(
             f"cannot write in {folder.resolve()} ({error.strerror}); use another folder"
         ) from None
+    with suppress(PermissionError):  # a virus scanner holds it
+        trial.unlink()
 
 
-def check_output(path: Path) -> None:
-    """Before the work starts: can its result go to `path`, and will no model be lost?"""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; give a file name")
-    if path.suffix == ".pth" or zipfile.is_zipfile(path):
-        raise InputError(f"{path} looks like a model, which would be lost; give another name")
+def check_output(path: Path, kind: str, inputs: Iterable[Path | None] = ()) -> None:
+    """Before the work starts: can a result of this kind go to `path`, and will nothing be lost?"""
+    if obstacle := _obstacle(path, kind, inputs):
+        raise InputError(f"{path} {obstacle}; give another file name")
     check_writable(path.parent)
+
+
+def _obstacle(path: Path, kind: str, inputs: Iterable[Path | None]) -> str | None:
+    if path.is_dir():
+        return "is a folder"
+    if path.is_symlink():
+        return f"is a link to {path.readlink()}"
+    if path.suffix.lower() == ".pth":
+        return "looks like a model"
+    if path.name.lower() in RUN_FILES and _is_run(path.parent):
+        return "belongs to a run"
+    if not path.exists():
+        return None
+    if not path.is_file():
+        return "is a device or a pipe"
+    if any(given and given.exists() and path.samefile(given) for given in inputs):
+        return "is this command's input, and would be lost"
+    if path.stat().st_size and not _is_of_kind(path, kind):
+        return f"is not an earlier {kind} file, and would be lost"
+    return None
+
+
+def _is_run(folder: Path) -> bool:
+    config = folder / "config.json"
+    return config.is_file() and b'"dqn-snake run"' in config.read_bytes()
+
+
+def _is_of_kind(path: Path, kind: str) -> bool:
+    if kind == "csv" and path.suffix.lower() != ".csv":  # any text may have a comma
+        return False
+    with path.open("rb") as file:
+        return bool(re.search(SIGNATURES[kind], file.read(500)))

@@ -5,7 +5,6 @@ import os
 import random
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -164,10 +163,10 @@ def test_a_folder_that_cannot_be_written(monkeypatch):
     assert "cannot write" in refuse("train_dqn", TINY)
     Path("runs").unlink()
 
-    def denied(dir):  # root may write anywhere, so permission bits would prove nothing
+    def denied(*_, **__):  # root may write anywhere, so permission bits would prove nothing
         raise PermissionError(13, "Permission denied")
 
-    monkeypatch.setattr(tempfile, "TemporaryFile", denied)
+    monkeypatch.setattr(Path, "open", denied)
     assert "Permission denied" in refuse("train_dqn", TINY)
 
 
