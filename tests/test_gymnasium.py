@@ -1,9 +1,14 @@
+import copy
+
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from stable_baselines3 import DQN
+from gymnasium.vector import AutoresetMode
+from gymnasium.wrappers import vector
+from helpers import snippets
 
+from dqn_snake.inputs import InputError
 from snake_gymnasium import GymnasiumVectorSnakeEnv
 from snake_observations import OBSERVATIONS
 
@@ -26,27 +31,134 @@ def test_reward_score_and_truncation():
     assert [env.step([0, 2, 1, 3][n % 4])[2:4] for n in range(48)][-1] == (False, True)
 
 
-def test_make_vec_is_the_batched_engine_and_plays_the_same_game():
-    options = {"board": (6, 6), "observation": "features"}
-    many, one = gymnasium.make_vec(SNAKE, num_envs=5, **options), gymnasium.make(SNAKE, **options)
-    assert isinstance(many, GymnasiumVectorSnakeEnv)
-    assert np.array_equal(many.reset(seed=4)[0][0], one.reset(seed=4)[0])
-    many.action_space.seed(0)
-    games = 0
-    for _ in range(200):
-        actions = many.action_space.sample()
-        states, rewards, terminated, _, info = many.step(actions)
-        state, reward, done, _, single = one.step(actions[0])
-        assert states in many.observation_space and (reward, done) == (rewards[0], terminated[0])
-        if done:
-            assert np.array_equal(info["final_obs"][0], state)
-            assert info["final_info"]["score"][0] == single["score"]
-            state, games = one.reset()[0], games + 1
-        assert np.array_equal(states[0], state)
-    assert games > 5
+def test_np_random_decides_the_games():
+    def starts(env, **first):
+        return np.array([env.reset(**first)[0], env.reset()[0], env.reset()[0]])
+
+    first, second = (gymnasium.make(SNAKE, board=(8, 8), observation="image") for _ in range(2))
+    assert np.array_equal(starts(first), starts(second, seed=first.np_random_seed))
+    first.np_random, second.np_random = np.random.default_rng(5), np.random.default_rng(5)
+    games = starts(first)
+    assert np.array_equal(games, starts(second)) and not np.array_equal(games[0], games[1])
+
+
+def pair(mode=AutoresetMode.NEXT_STEP, **options):
+    """Our batched engine, and Gymnasium's own loop over single environments."""
+    options |= {"num_envs": 4, "board": (5, 4), "reward": "clipped"}
+    ours = gymnasium.make_vec(SNAKE, autoreset_mode=mode, **options)
+    assert isinstance(ours, GymnasiumVectorSnakeEnv)
+    sync = {"vectorization_mode": "sync", "vector_kwargs": {"autoreset_mode": mode}}
+    return ours, gymnasium.make_vec(SNAKE, **sync, **options)
+
+
+def agree(envs, method, *arguments, **options):
+    ours, theirs = (getattr(env, method)(*arguments, **copy.deepcopy(options)) for env in envs)
+    np.testing.assert_equal(plain(ours), plain(theirs))
+    return ours
+
+
+def plain(value):
+    if isinstance(value, dict):
+        return {key: plain(part) for key, part in value.items() if key != "t"}  # t is a time
+    if isinstance(value, tuple) or (isinstance(value, np.ndarray) and value.dtype == object):
+        return [plain(part) for part in value]
+    return value
+
+
+def play_alike(envs, steps=150):
+    """Return how many games were terminated, and how many truncated."""
+    rng, endings = np.random.default_rng(0), np.zeros(2)
+    for _ in range(steps):
+        actions = rng.integers(envs[0].single_action_space.n, size=4)
+        states, _, terminated, truncated, _ = agree(envs, "step", actions)
+        assert states in envs[0].observation_space
+        endings += terminated.sum(), truncated.sum()
+        ended = terminated | truncated
+        if ended.any() and envs[0].metadata["autoreset_mode"] == AutoresetMode.DISABLED:
+            with pytest.raises(InputError, match="reset_mask"):
+                envs[0].step(actions)
+            agree(envs, "reset", options={"reset_mask": ended})
+    return endings
+
+
+@pytest.mark.parametrize("observation", ["ten", "pixels"])
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_make_vec_plays_as_gymnasiums_own_loop_does(mode, observation):
+    envs = pair(mode, observation=observation, max_episode_steps=5)
+    agree(envs, "reset", seed=4)
+    assert play_alike(envs).min() > 5
+
+
+def test_make_vec_takes_seeds_masks_and_positions():
+    envs = pair(observation="image")
+    position = {"snake": [(2, 1), (1, 1), (0, 1)], "food": (3, 1)}
+    some = {"reset_mask": np.array([True, False, False, True])}
+    for seed, options in [
+        ([3, 1, 2, 1], None),
+        ([7, None, None, 8], None),
+        (None, some),
+        (9, some),
+        (None, position),
+        (5, some | {"snake": position["snake"]}),
+    ]:
+        agree(envs, "reset", seed=seed, options=options)
+        play_alike(envs, 7)
+    for wrong in [
+        {"seed": [1, 2]},
+        {"options": {"reset_mask": np.array([0, 3])}},
+        {"options": {"food": (1, 1)}},
+        {"options": {"snake": [(9, 9)]}},
+    ]:
+        with pytest.raises(InputError):
+            envs[0].reset(**wrong)
+    play_alike(envs, 7)
+
+
+@pytest.mark.filterwarnings("error")
+def test_make_vec_works_under_gymnasiums_wrappers():
+    envs = [
+        vector.NormalizeObservation(vector.FlattenObservation(vector.RecordEpisodeStatistics(env)))
+        for env in (gymnasium.make_vec(SNAKE, 4, mode, board=(5, 4)) for mode in (None, "sync"))
+    ]
+    agree(envs, "reset", seed=0)
+    assert play_alike(envs)[0] > 5
+
+
+@pytest.mark.parametrize("board", [(40, 30), (12, 12), (7, 5)])
+def test_frames_suit_a_video(board):
+    env = gymnasium.make(SNAKE, board=board, render_mode="rgb_array_list")
+    envs = gymnasium.make_vec(SNAKE, 2, board=board, render_mode="rgb_array")
+    env.reset(seed=0)
+    envs.reset(seed=0)
+    env.step(3)
+    first, second = env.render()
+    assert first.shape == second.shape and first.shape[0] % 2 == first.shape[1] % 2 == 0
+    assert np.array_equal(first, envs.render()[0]) and not np.array_equal(first, second)
+
+
+def test_closing_one_window_leaves_another(screen):
+    import pygame
+
+    first, second = (gymnasium.make(SNAKE, board=(8, 8), render_mode="human") for _ in range(2))
+    first.reset(seed=0)
+    second.reset(seed=0)
+    first.close()
+    pygame.display.get_surface().fill("black")
+    second.step(3)
+    assert pygame.surfarray.array3d(pygame.display.get_surface()).any()
+    second.close()
+
+
+def test_the_page():
+    names = {}
+    for block in snippets("docs/gymnasium.md"):
+        exec(block, names)
+    assert len(names["states"]) == 256 and names["info"]["score"].shape == (256,)
 
 
 def test_stable_baselines3_learns():
+    from stable_baselines3 import DQN
+
     env = gymnasium.make(SNAKE, board=(8, 8), observation="features")
     model = DQN("MlpPolicy", env, 1e-3, gamma=0.9, target_update_interval=200, seed=0, device="cpu")
     model.learn(8000)
