@@ -1,22 +1,37 @@
-"""Model files. Loading one never runs code, and it always opens on a CPU."""
+"""Models: saving, finding and loading them. Loading never runs code, and always opens on a CPU.
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+A model carries the states of some fixed positions and its Q-values for them. So it is refused,
+and does not play nonsense, once an edit has changed its observation or its network.
+"""
+
+import json
+import math
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import torch
 from torch import nn
 
-from dqn_snake.formats import check_header, header, read_tensors, write_tensors
+from dqn_snake import probes
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, check_board, format_board
+from dqn_snake.model_files import REMEDY, read_model, write_model
+from dqn_snake.tutorial_envs import SnakeEnvBatch
 from env_snake import VectorSnakeEnv
-from q_network import Actor, Architecture
+from q_network import NETWORKS, Actor, Architecture, QNetwork
 from snake_observations import OBSERVATIONS
+from snake_rewards import REWARDS
 
 BUNDLED = Path(__file__).parent / "dqn_snake" / "models"
+DEFAULT = BUNDLED / "default.pth"
 RUNS = Path("runs")
 BEST = "best.pth"  # in a run's folder
 LATEST = Path("dqn_snake.pth")  # a copy of the latest run's best model
+FACTS = ("observation", "reward", "preset", "snake_env", "settings")  # stored as they are
+Q_TOLERANCE = 0.005  # of the largest Q-value. A GPU's convolutions keep about three digits.
 
 
 @dataclass
@@ -30,11 +45,42 @@ class Model:
     board: Size = TUTORIAL_BOARD  # where it plays unless told otherwise
     preset: str = "tutorial"
     name: str = "the model"
+    snake_env: bool = False  # it learned from SnakeEnv itself, edits and all
+    settings: dict[str, Any] = field(default_factory=dict)  # of its run, as JSON holds them
 
-    def player(self) -> Callable[[np.ndarray], int]:
+    def player(self) -> Callable[[Any], int]:
         """A function from state to greedy action. Take a new one per game: it holds the memory."""
         actor = Actor(self.network)
-        return lambda state: int(actor.q_values(state[None]).argmax())
+
+        def choose(state: Any) -> int:
+            state = state.detach().cpu() if torch.is_tensor(state) else state
+            states = np.asarray(state, np.float32)[None].copy()
+            if states.shape[1:] != self.architecture.state_shape:
+                raise InputError(
+                    f"{self.name} takes a state of shape {self.architecture.state_shape}, not "
+                    f"{states.shape[1:]}; make the game with observation='{self.observation}'"
+                )
+            return int(self.checked(actor.q_values(states)).argmax())
+
+        return choose
+
+    def checked(self, q_values: np.ndarray) -> np.ndarray:
+        """The argmax of NaN is the first action, which would pass for a choice."""
+        if not np.isfinite(q_values).all():
+            raise InputError(
+                f"{self.name} gives Q-values that are NaN or infinite; check its network and "
+                f"the observation '{self.observation}'"
+            )
+        return q_values
+
+    def make_envs(
+        self, sizes: Sequence[Size], paid: bool = False, **options: Any
+    ) -> VectorSnakeEnv:
+        """Games that show what the model learned from. Only if `paid` are there rewards."""
+        reward = self.reward if paid and self.reward in REWARDS else None
+        slowly = self.snake_env and (paid or self._sees_edited_states())
+        kind = SnakeEnvBatch if slowly else VectorSnakeEnv
+        return kind(sizes, self.observation, reward, **options)
 
     def check_board(self, board: Size) -> None:
         """Refuse a board on which the network would get another input than it was built for."""
@@ -43,7 +89,7 @@ class Model:
                 f"{self.name} only fits the {format_board(self.board)} board; play it there, "
                 f"or train a model with --board {format_board(board)}"
             )
-        env = VectorSnakeEnv([board], self.observation, reward=None)
+        env = self.make_envs([board])
         wanted = self.architecture.state_shape, self.architecture.action_dim
         if (env.state_shape, env.action_dim) != wanted:
             raise InputError(
@@ -52,54 +98,138 @@ class Model:
                 f"{env.action_dim}; use its own board and observation code, or train a new model"
             )
 
+    def weakness(self, board: Size) -> str | None:
+        """A line of advice, if the model is known to play badly on this board."""
+        if self.settings.get("sides") == "even" and (board[0] % 2 or board[1] % 2):
+            return (
+                f"This model learned on boards with even sides and is weak on "
+                f"{format_board(board)}; --model lanes plays it better."
+            )
+        return None
 
-def save_model(model: Model, path: Path) -> None:
+    def _sees_edited_states(self) -> bool:
+        plain, own = (probes.states(self.observation, self.board, way) for way in (False, True))
+        return not np.array_equal(plain, own)
+
+
+def save_model(model: Model, path: str | Path) -> None:
+    """A QNetwork is saved so that the tutorial's own program can load it too."""
     weights = {name: values.cpu() for name, values in model.network.state_dict().items()}
-    if (model.architecture, model.observation) == (Architecture(), "ten"):
-        write_tensors(weights, path)  # bare, so that the tutorial's own program can load it
-        return
-    about = {name: getattr(model, name) for name in ("observation", "reward", "board", "preset")}
-    content = about | {"architecture": asdict(model.architecture), "weights": weights}
-    write_tensors(header("model") | content, path)
+    about = json.loads(json.dumps({name: getattr(model, name) for name in FACTS}))  # no NumPy
+    about |= {"board": check_board(model.board), "architecture": asdict(model.architecture)}
+    bare = isinstance(model.network, QNetwork)
+    write_model(about | {"probe": _probe(model)}, weights, Path(path), bare)
 
 
 def find_model(name: str | Path) -> Path:
-    """A file, a run's folder, a bundled model's name, or a run's name."""
-    given = Path(name).expanduser()
-    for path in (given, given / BEST, BUNDLED / f"{name}.pth", RUNS / name / BEST):
-        if path.is_file():
+    """A file, a run's folder, a run's name, or a bundled model's name, in that order."""
+    given = Path(os.path.expanduser(name))
+    for path in (given, given / BEST, RUNS / name / BEST, BUNDLED / f"{name}.pth"):
+        if os.path.isfile(path):
             return path
     bundled = ", ".join(sorted(path.stem for path in BUNDLED.glob("*.pth")))
     raise InputError(f"no model at '{name}'; give a file, a run's folder or one of: {bundled}")
 
 
-def load_model(name: str | Path = "default") -> Model:
+def load_model(name: str | Path = DEFAULT) -> Model:
     path = find_model(name)
     label = f"the bundled model '{path.stem}'" if path.parent == BUNDLED else str(path)
-    remedy = "give a model that train_dqn.py wrote"
-    data = read_tensors(path, remedy)
-    if "format" in data:
-        check_header(data, "model", path, remedy)
-    try:
-        if "format" in data:
-            architecture = Architecture(**data["architecture"])
-            about = data["observation"], data["reward"], check_board(data["board"]), data["preset"]
-            model = Model(architecture.build(), architecture, *about, name=label)
-            model.network.load_state_dict(data["weights"])
-        else:  # the tutorial's QNetwork, of any width
-            architecture = Architecture(hidden=(len(data["fc1.bias"]),) * 3)
-            model = Model(architecture.build(), architecture, name=label)
-            model.network.load_state_dict(data)
-    except (KeyError, TypeError, ValueError, RuntimeError):
-        raise InputError(f"{path} holds some other kind of network or data; {remedy}") from None
-    if not is_finite(model.network):
-        raise InputError(f"{path} has weights that are NaN or infinite; use another model")
-    if model.observation not in OBSERVATIONS:
-        raise InputError(
-            f"{path} needs the observation '{model.observation}'; add it to snake_observations.py"
-        )
+    data = read_model(path)
+    with torch.random.fork_rng(devices=[]):  # a new network draws weights
+        model = _build(data, label)
+        if not is_finite(model.network):
+            raise InputError(f"{label} has weights that are NaN or infinite; use another model")
+        _check_observation(model, data["probe"])
+        _check_network(model, data["probe"])
     return model
 
 
 def is_finite(network: nn.Module) -> bool:
     return all(bool(weights.isfinite().all()) for weights in network.parameters())
+
+
+def _build(data: dict[str, Any], label: str) -> Model:
+    try:
+        architecture, weights = Architecture(**data["architecture"]), data["weights"]
+        facts = {name: data[name] for name in FACTS} | {"board": check_board(data["board"])}
+    except (KeyError, TypeError):
+        raise InputError(
+            f"{label} lacks a part of a model, or has a strange one; {REMEDY}"
+        ) from None
+    for kind, name, table, file in (
+        ("network", architecture.kind, NETWORKS, "q_network.py"),
+        ("observation", facts["observation"], OBSERVATIONS, "snake_observations.py"),
+    ):
+        if name not in table:
+            raise InputError(f"{label} needs the {kind} '{name}'; add it to {file}")
+    try:
+        network = architecture.build()
+        network.load_state_dict(weights)
+    except (TypeError, ValueError, RuntimeError) as error:
+        cause = str(error).strip().splitlines()[-1].strip().rstrip(".")
+        raise InputError(
+            f"{label} does not fit the network '{architecture.kind}' as it is now "
+            f"({cause}); use the code that it was trained with"
+        ) from None
+    return Model(network.eval(), architecture, name=label, **facts)
+
+
+def _probe(model: Model) -> dict[str, Any]:
+    """What loading compares. Noise cannot be compared, and is stored as None."""
+    states = probes.states(model.observation, model.board, model.snake_env)
+    again = probes.states(model.observation, model.board, model.snake_env)
+    q_values = probes.steady(lambda: _q_values(model.network, states))
+    return {
+        "states": torch.tensor(states),
+        "noisy": not probes.close(states, again),
+        "q_values": None if q_values is None else torch.tensor(q_values),
+        "weight": _weight(model.network),
+    }
+
+
+def _check_observation(model: Model, probe: dict[str, Any] | None) -> None:
+    name, shape = model.observation, model.architecture.state_shape
+    if probe:
+        board, learned = model.board, None if probe["noisy"] else probe["states"].numpy()
+    else:
+        board, learned = probes.RELEASED_BOARD, probes.released_states(name)
+        if learned is not None and learned.shape[1:] != shape and not OBSERVATIONS[name].one_size:
+            learned = None  # it learned from an edited one, of which only the shape is known
+    if learned is None:
+        return model.check_board(model.board)
+    if not probes.close(learned, probes.states(name, board, model.snake_env)):
+        if not probes.close(learned, probes.states(name, board)):
+            source = " or SnakeEnv._get_state" * model.snake_env
+            raise InputError(
+                f"the observation '{name}'{source} is not the one that {model.name} learned on; "
+                "put the code back as it was then, or train a new model"
+            )
+        model.snake_env = False  # SnakeEnv was edited since, and the states of then lie beneath it
+
+
+def _check_network(model: Model, probe: dict[str, Any] | None) -> None:
+    if not probe or probe["q_values"] is None:
+        return
+    if not math.isclose(probe["weight"], _weight(model.network), rel_tol=1e-9):
+        return  # someone has pruned or averaged the weights, and so meant to change the values
+    saved, now = probe["q_values"].numpy(), _q_values(model.network, probe["states"].numpy())
+    if not probes.close(saved, now, Q_TOLERANCE * np.abs(saved).max()):
+        raise InputError(
+            f"the network '{model.architecture.kind}' does not compute what it did when "
+            f"{model.name} was saved; put the code back as it was then, or train a new model"
+        )
+
+
+def _q_values(network: nn.Module, states: np.ndarray) -> np.ndarray:
+    """Taken after two moves, so that a memory counts. A network in training is left in it."""
+    modes = [(module, module.training) for module in network.modules()]
+    actor = Actor(network.eval(), len(states))
+    actor.q_values(states[::-1].copy())
+    q_values = actor.q_values(states)
+    for module, training in modes:
+        module.training = training
+    return q_values
+
+
+def _weight(network: nn.Module) -> float:
+    return sum(float(part.cpu().double().abs().sum()) for part in network.state_dict().values())

@@ -8,15 +8,15 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from statistics import fmean
-from typing import Any
+from statistics import NormalDist, fmean
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from joblib import Parallel, delayed
 
 from dqn_checkpoint import Model
-from dqn_snake.game.baselines import Script
+from dqn_snake.baselines import Script
 from dqn_snake.game.engine import ENDINGS, START_LENGTH, Boards
 from dqn_snake.game.records import Record
 from dqn_snake.inputs import Size
@@ -47,7 +47,7 @@ class Policy:
         if torch.get_num_threads() != 1:  # more are slower here, and would round differently too
             torch.set_num_threads(1)
         self.batch[numbers % SLOTS] = envs.states
-        return self.actor.q_values(self.batch)[numbers % SLOTS]
+        return self.player.checked(self.actor.q_values(self.batch)[numbers % SLOTS])
 
 
 @dataclass
@@ -61,8 +61,22 @@ class Result:
     record: Record | None = None
 
 
+class Step(NamedTuple):
+    """One move in each of a match's open games."""
+
+    head: np.ndarray  # (games, 2): x and y before the move
+    heading: np.ndarray  # the one taken
+    value: np.ndarray  # the Q-value of the chosen action, or a script's preference for it
+    reward: np.ndarray  # zeros unless the match is `paid`
+    ended: np.ndarray  # this was the game's last move
+
+
 class Match:
-    """Up to SLOTS games, played side by side. It can be paused and sent to another process."""
+    """Up to SLOTS games, played side by side. It can be paused and sent to another process.
+
+    After each move, `watch(numbers, step)` gets the numbers of the games that moved and a `Step`
+    with a row for each. No array is used again, so it may keep them.
+    """
 
     def __init__(
         self,
@@ -75,12 +89,13 @@ class Match:
         record: bool = False,
         max_moves: int | None = None,
         goal: float = math.inf,  # a score at which to stop
+        paid: bool = False,  # work out the rewards too, for `watch`
+        watch: Callable[[np.ndarray, Step], None] | None = None,
     ) -> None:
-        self.policy, self.goal = Policy(player), goal
-        self.envs = VectorSnakeEnv(
+        self.policy, self.goal, self.watch = Policy(player), goal, watch
+        self.envs = player.make_envs(
             [board] * len(numbers),
-            player.observation,
-            reward=None,
+            paid,
             seed=seed,
             purpose=purpose,
             first_game=numbers.start,
@@ -95,20 +110,26 @@ class Match:
     def play(self, seconds: float) -> "Match":
         deadline = time.monotonic() + seconds
         while len(self.numbers) and time.monotonic() < deadline:
-            outcome = self.envs.move(self.policy.values(self.envs, self.numbers).argmax(axis=1))
-            if self.records:
-                Record.note_moves(
-                    [self.records[n] for n in self.numbers.tolist()], self.envs.boards
-                )
-            over = outcome.ended | (outcome.scores >= self.goal)
-            if over.any():
-                self._retire(over)
+            self._move()
         return self
 
     @property
     def progress(self) -> float:
         """Games played, with each open one counted by how full its board is."""
         return len(self.results) + float(self.envs.boards.filled.sum())
+
+    def _move(self) -> None:
+        boards, values = self.envs.boards, self.policy.values(self.envs, self.numbers)
+        head = boards.head if self.watch else np.empty(0)
+        outcome = self.envs.move(values.argmax(axis=1))
+        over = outcome.ended | (outcome.scores >= self.goal)
+        if self.records:
+            Record.note_moves([self.records[n] for n in self.numbers.tolist()], boards)
+        if self.watch:
+            step = Step(head, boards.heading, values.max(axis=1), outcome.rewards, over)
+            self.watch(self.numbers, step)
+        if over.any():
+            self._retire(over)
 
     def _retire(self, over: np.ndarray) -> None:
         boards = self.envs.boards.take(np.flatnonzero(over))
@@ -154,20 +175,25 @@ def play_games(
 
 def summarise(results: list[Result], board: Size) -> dict[str, Any]:
     """The figures of `evaluate_dqn.py --json`. Every game that was started counts."""
-    from scipy.stats import binomtest  # slow to import, and training never needs it
-
     wins = [result.moves for result in results if result.ending == "win"]
-    interval = binomtest(len(wins), len(results)).proportion_ci(0.95, method="wilson")
     endings = Counter(result.ending for result in results)
     full_score = board[0] * board[1] - START_LENGTH
     return {
         "games": len(results),
         "wins": len(wins),
         "win_rate": len(wins) / len(results),
-        "win_rate_ci95": [float(interval.low), float(interval.high)],
+        "win_rate_ci95": wilson_interval(len(wins), len(results)),
         "mean_score": fmean(result.score for result in results),
         "max_score": max(result.score for result in results),
         "mean_steps_to_win": fmean(wins) if wins else None,
         "endings": {ending: endings[ending] for ending in ENDINGS.values()},
         "within_two_of_full": sum(result.score >= full_score - 2 for result in results),
     }
+
+
+def wilson_interval(wins: int, games: int) -> list[float]:
+    """The win rates that are compatible with this count, at 95% (Wilson, 1927)."""
+    z = NormalDist().inv_cdf(0.975)
+    middle = (wins + z**2 / 2) / (games + z**2)
+    half = z * math.sqrt(wins * (games - wins) / games + z**2 / 4) / (games + z**2)
+    return [middle - half if wins else 0.0, middle + half if wins < games else 1.0]

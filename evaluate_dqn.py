@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from joblib import cpu_count
-from tqdm import tqdm
 
 from dqn_evaluation import play_games, summarise
 from dqn_snake.cli import Parser, add_player_flags, chosen_player, run_script, typed
 from dqn_snake.files import check_output, write_bytes
 from dqn_snake.game.engine import START_LENGTH
 from dqn_snake.inputs import Size, format_board, whole
+from dqn_snake.progress import progress_bar
 
 
 def evaluate() -> None:
@@ -29,13 +29,13 @@ def evaluate() -> None:
     if args.record:
         check_output(args.record, "record")
 
-    print(
-        f"Playing {args.games:,} games on {format_board(board)} with {player.name}, "
-        f"seed {args.seed}.",
-        file=sys.stderr if args.json else sys.stdout,
-    )
+    notes = sys.stderr if args.json else sys.stdout
+    games = f"{args.games:,} games on {format_board(board)}"
+    print(f"Playing {games} with {player.name}, seed {args.seed}.", file=notes)
+    if weakness := player.weakness(board):
+        print(weakness, file=notes)
     bar_format = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-    with tqdm(total=args.games, bar_format=bar_format, leave=False, disable=None) as bar:
+    with progress_bar(total=args.games, bar_format=bar_format) as bar:
         results = play_games(
             player,
             board,
@@ -45,11 +45,11 @@ def evaluate() -> None:
             record=bool(args.record),
             report=lambda played: bar.update(played - getattr(bar, "n", 0)),
         )
+    figures = summarise(results, board)
+    print(json.dumps(figures) if args.json else table(figures, board))  # even if the disk is full
     if args.record:
         lines = (result.record.to_line() for result in results if result.record)
         write_bytes(args.record, "".join(lines).encode())
-    figures = summarise(results, board)
-    print(json.dumps(figures) if args.json else table(figures, board))
 
 
 def table(figures: dict[str, Any], board: Size) -> str:

@@ -27,7 +27,7 @@ import torch
 
 from dqn_checkpoint import Model
 from dqn_evaluation import Match
-from dqn_snake.game.baselines import AGENTS
+from dqn_snake.baselines import AGENTS
 from dqn_snake.training.config import Config
 from dqn_snake.training.folder import RunFolder
 from dqn_snake.training.planning import plan_network

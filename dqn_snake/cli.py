@@ -11,8 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from dqn_checkpoint import LATEST, Model, load_model
-from dqn_snake.game.baselines import AGENTS, Script
+from dqn_checkpoint import DEFAULT, LATEST, Model, load_model
+from dqn_snake.baselines import AGENTS, Script
 from dqn_snake.inputs import InputError, Size, check_name, parse_board, whole
 
 SCRIPTS = {
@@ -89,7 +89,7 @@ def chosen_player(args: argparse.Namespace) -> tuple[Model | Script, Size]:
     elif args.model is not None:
         player = load_model(args.model)
     else:
-        player = load_model(LATEST if LATEST.exists() else "default")
+        player = load_model(LATEST if LATEST.exists() else DEFAULT)
     board = args.board or player.board
     player.check_board(board)
     return player, board

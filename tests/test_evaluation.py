@@ -9,7 +9,7 @@ from helpers import TUTORIAL_MODEL, finish, start, succeed, train
 
 from dqn_checkpoint import BUNDLED, Model, load_model
 from dqn_evaluation import Match, Result, play_games, summarise
-from dqn_snake.game.baselines import AGENTS
+from dqn_snake.baselines import AGENTS
 from dqn_snake.game.records import read_records
 from dqn_snake.viewer.playback import LiveGame
 from env_snake import TRAINING, VALIDATION, SnakeEnv

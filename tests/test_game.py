@@ -10,8 +10,8 @@ import pytest
 import torch
 from helpers import DATA
 
+from dqn_snake.baselines import AGENTS
 from dqn_snake.game import features as f
-from dqn_snake.game.baselines import AGENTS
 from dqn_snake.game.engine import ENDINGS, TURNED
 from dqn_snake.game.lanes import lane_map
 from env_snake import SnakeEnv, VectorSnakeEnv

@@ -46,7 +46,7 @@ def spoil(kind, path):
         "other network": torch.nn.Linear(3, 3).state_dict(),
         "tensor": torch.zeros(3),
         "code": {"weights": Trap()},
-        "newer": content | {"version": 2},
+        "newer": content | {"version": 3},
         "unknown observation": content | {"observation": "mine"},
     }[kind]
     path.write_bytes(spoilt) if isinstance(spoilt, bytes) else torch.save(spoilt, path)
@@ -62,7 +62,7 @@ def spoil(kind, path):
         ("nan", "NaN"),
         ("other network", "other kind of network"),
         ("tensor", "other kind of data"),
-        ("code", "another kind of file"),
+        ("code", "could run code"),
         ("newer", "newer"),
         ("unknown observation", "'mine'"),
     ],

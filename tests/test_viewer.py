@@ -12,7 +12,7 @@ from PIL import Image
 import play
 from dqn_checkpoint import load_model
 from dqn_evaluation import play_games
-from dqn_snake.game.baselines import AGENTS
+from dqn_snake.baselines import AGENTS
 from dqn_snake.game.picture import board_picture, cell_layout
 from dqn_snake.viewer import controls as dqn_controls
 from dqn_snake.viewer import gif as snake_gif

@@ -1,20 +1,16 @@
 """Scripted players, to give a model's results a scale. No model ever learns from them."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from dqn_snake.game import features
 from dqn_snake.game.engine import DOWN, DX, DY, LEFT, REVERSE, RIGHT, UP
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, format_board
-
-if TYPE_CHECKING:
-    from env_snake import VectorSnakeEnv
+from env_snake import VectorSnakeEnv
 
 
 @dataclass(frozen=True)
@@ -30,6 +26,15 @@ class Script:
     def check_board(self, board: Size) -> None:
         if self.preferences is cycle and board[0] % 2 and board[1] % 2:
             raise InputError(f"no cycle covers a {format_board(board)} board; make one side even")
+
+    def make_envs(
+        self, sizes: Sequence[Size], paid: bool = False, **options: Any
+    ) -> VectorSnakeEnv:
+        """Games that show what the rule reads. Only if `paid` are there rewards."""
+        return VectorSnakeEnv(sizes, self.observation, self.reward if paid else None, **options)
+
+    def weakness(self, board: Size) -> None:
+        """A script is asked for by name, to be seen as it is."""
 
 
 def random(envs: VectorSnakeEnv) -> np.ndarray:
@@ -56,7 +61,7 @@ def cycle(envs: VectorSnakeEnv) -> np.ndarray:
 
 
 def lanes(envs: VectorSnakeEnv) -> np.ndarray:
-    """A rule over the default model's own features. Each line outweighs all the later ones."""
+    """A rule over the lanes model's own features. Each line outweighs all the later ones."""
     move = features.per_move(envs.states).transpose(2, 0, 1)
     return (
         -1e4 * move[features.FATAL]

@@ -1,0 +1,74 @@
+"""What is in a model's file, in each format, and how to tell people what else they have given."""
+
+from collections import OrderedDict
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from dqn_snake.formats import check_header, header, read_tensors, write_tensors
+from dqn_snake.inputs import TUTORIAL_BOARD, InputError
+
+REMEDY = "give a model that train_dqn.py wrote"
+OURS = "dqn-snake"  # our key in a state dict's `_metadata`, which load_state_dict passes over
+WRAPPERS = ("module", "_orig_mod")  # what DataParallel and torch.compile put before each name
+
+
+def write_model(about: dict[str, Any], weights: dict[str, Tensor], path: Path, bare: bool) -> None:
+    """A bare file is a state dict to any program, and yet holds all the rest."""
+    if not bare:
+        return write_tensors(header("model") | about | {"weights": weights}, path)
+    state_dict = OrderedDict(weights)
+    vars(state_dict)["_metadata"] = {OURS: header("model") | about}
+    write_tensors(state_dict, path)
+
+
+def read_model(path: Path) -> dict[str, Any]:
+    """A file's content, with the keys of today's format whichever it was written in."""
+    data = read_tensors(path, REMEDY)
+    if "format" not in data:
+        weights = _unwrapped(data, path)
+        data = getattr(data, "_metadata", {}).get(OURS) or _about_tutorial(weights, path)
+        data = data | {"weights": weights}
+    check_header(data, "model", path, REMEDY)
+    if data["version"] == 1:
+        preset = "lanes" if data.get("preset") == "default" else data.get("preset")
+        return {"snake_env": False, "settings": {}, "probe": None} | data | {"preset": preset}
+    return data
+
+
+def _unwrapped(data: dict[Any, Any], path: Path) -> dict[str, Tensor]:
+    if not _is_weights(data):
+        for key in (key for key, value in data.items() if _is_weights(value)):
+            raise InputError(
+                f"{path} holds its weights under the key '{key}', among other things; "
+                "save them alone, with torch.save(network.state_dict(), path)"
+            )
+        raise InputError(f"{path} holds some other kind of data; {REMEDY}")
+    while (wrapper := next(iter(data)).partition(".")[0]) in WRAPPERS and wrapper not in data:
+        data = {name.removeprefix(f"{wrapper}."): values for name, values in data.items()}
+    return data
+
+
+def _is_weights(data: Any) -> bool:
+    items = data.items() if isinstance(data, dict) else ()
+    return bool(items) and all(isinstance(n, str) and isinstance(v, Tensor) for n, v in items)
+
+
+def _about_tutorial(weights: dict[str, Tensor], path: Path) -> dict[str, Any]:
+    """All that the tutorial's own program leaves unsaid. Its QNetwork may be of any size."""
+    if "fc1.weight" not in weights or weights["fc1.weight"].ndim != 2:
+        raise InputError(
+            f"{path} holds only the weights of some other kind of network than QNetwork "
+            f"('{next(iter(weights))}', ...); {REMEDY}, or use dqn_checkpoint.save_model"
+        )
+    width, inputs = weights["fc1.weight"].shape
+    return header("model") | {
+        "version": 1,
+        "architecture": {"state_shape": (inputs,), "hidden": (width,) * 3},
+        "observation": "ten",
+        "reward": "tutorial",
+        "board": TUTORIAL_BOARD,
+        "preset": "tutorial",
+        "snake_env": inputs != 10,  # then an edit has made them, and `_get_state` shows any edit
+    }
