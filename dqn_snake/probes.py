@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from dqn_snake.game.engine import DX, DY, TURN_FOR, TURNED
-from dqn_snake.game.positions import Position, eventful_positions, quiet_positions
+from dqn_snake.game.engine import DX, DY, TURN_FOR, TURNED, Boards
+from dqn_snake.game.positions import eventful_positions, quiet_positions
 from dqn_snake.inputs import Size
 from dqn_snake.tutorial_envs import SnakeEnvBatch
 from env_snake import Outcome, VectorSnakeEnv
@@ -23,7 +23,7 @@ SUMS = 3  # a run notes this many weighted sums of each state, not a whole pictu
 def states(observation: str, board: Size, snake_env: bool = False) -> np.ndarray:
     """The state of each quiet position after its move onward, so that a stack of frames differs."""
     positions = quiet_positions(board)
-    envs = _placed(positions, board, observation, None, snake_env)
+    envs = _placed(board, len(positions), observation, None, snake_env)
     steps = np.array([np.subtract(onward, snake[0]) for snake, _, onward in positions])
     headings = ((steps[:, :1] == DX) & (steps[:, 1:] == DY)).argmax(axis=1)
     return _move(envs, TURN_FOR[envs.boards.heading, headings]).next_states
@@ -31,8 +31,8 @@ def states(observation: str, board: Size, snake_env: bool = False) -> np.ndarray
 
 def rewards(observation: str, reward: str, board: Size, snake_env: bool = False) -> np.ndarray:
     """(3, positions): the pay for each turn. There are meals, both deaths and a win among them."""
-    positions = quiet_positions(board) + eventful_positions(board)
-    batches = (_placed(positions, board, observation, reward, snake_env) for _ in range(3))
+    count = len(_boards(board))
+    batches = (_placed(board, count, observation, reward, snake_env) for _ in range(3))
     return np.array([_move(envs, turn).rewards for turn, envs in enumerate(batches)])
 
 
@@ -86,14 +86,23 @@ def _released() -> dict[str, np.ndarray]:
         return dict(arrays)
 
 
+@cache
+def _boards(board: Size) -> Boards:
+    positions = quiet_positions(board) + eventful_positions(board)
+    boards = Boards([board] * len(positions), np.zeros(len(positions), np.uint64))
+    for index, (snake, food, _) in enumerate(positions):
+        boards.place(index, snake, food)
+    return boards
+
+
 def _placed(
-    positions: list[Position], board: Size, observation: str, reward: str | None, snake_env: bool
+    board: Size, count: int, observation: str, reward: str | None, snake_env: bool
 ) -> VectorSnakeEnv:
     kind = SnakeEnvBatch if snake_env else VectorSnakeEnv
-    envs = kind([board] * len(positions), observation, reward, seed=0)
-    for index, (snake, food, _) in enumerate(positions):
-        envs.boards.place(index, snake, food)
-    envs.observe_afresh(np.arange(len(envs)))
+    envs = kind([board] * count, observation, reward, seed=0)
+    which = np.arange(count)
+    envs.boards.put(which, _boards(board).take(which))
+    envs.observe_afresh(which)
     return envs
 
 
