@@ -1,24 +1,21 @@
 """Train every combination of presets, seeds and settings, and compare them on the same games.
 
-Run the same command again to do only what is missing.
+Run the same command again to do only what is missing. With --compare, or with `compare` from
+Python, nothing is trained: the curves of runs that exist already are plotted.
 """
 
 import argparse
-import contextlib
 import hashlib
 import itertools
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import psutil
-from joblib import Parallel, cpu_count, delayed
 from tqdm import tqdm
 
 from dqn_checkpoint import RUNS
 from dqn_snake.cli import Parser, run_script, typed
-from dqn_snake.files import check_writable, read_json, write_bytes, write_json
+from dqn_snake.files import check_writable
 from dqn_snake.inputs import (
     TUTORIAL_BOARD,
     InputError,
@@ -27,14 +24,18 @@ from dqn_snake.inputs import (
     parse_board,
     whole,
 )
-from dqn_snake.sweep import report
-from dqn_snake.sweep.job import Job, run_here, run_on_worker
+from dqn_snake.progress import progress_bar
+from dqn_snake.sweep import report, store
+from dqn_snake.sweep.comparison import SCORE, compare
+from dqn_snake.sweep.job import Job
+from dqn_snake.sweep.output import as_csv, write_together
+from dqn_snake.sweep.runners import run_locally, run_on_cluster
 from dqn_snake.training.config import PRESETS, SETTINGS, Config, as_typed, one_of
-from dqn_snake.training.folder import RunFolder, code_digests
+from dqn_snake.training.folder import RunFolder
 from dqn_snake.training.planning import DEVICES, choose_device, plan_network
 from snake_observations import OBSERVATIONS
 
-EVALUATIONS = "evaluations.json"  # in a run's folder
+FOR_COMPARING = ("compare", "tags", "log", "name")  # all other flags are for training
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -55,11 +56,27 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--board", metavar="WxH", type=typed(parse_board), help="evaluate every model on this")
     add("--games", metavar="N", type=typed(whole(1, 10**7)), default=100, help="per model: 100")
-    add("--jobs", metavar="N", type=typed(whole(1)), help="jobs at once (default: one per core)")
+    add("--jobs", metavar="N", type=typed(whole(1)), help="at once (default: one per core)")
     add("--scheduler", metavar="ADDRESS", help="run the jobs on this Dask cluster")
     add("--device", choices=DEVICES, default="auto", help="for training")
-    add("--name", help="of the result files under runs/ (default: made from the jobs)")
-    return parser.parse_args()
+
+    add = parser.add_argument_group("the plot").add_argument
+    add("--compare", nargs="+", metavar="RUN", help='names, folders or patterns, as "lstm-*"')
+    add(
+        "--tags",
+        nargs="+",
+        metavar="TAG",
+        default=[SCORE],
+        help=f"a panel each; A+B share one ({SCORE})",
+    )
+    add("--log", nargs="*", metavar="TAG", help="a logarithmic scale, for these tags or for all")
+    add("--name", help="of the result files under runs/ (default: made from the command)")
+    args = parser.parse_args()
+    for name, value in vars(args).items():
+        if args.compare and name not in FOR_COMPARING and value != parser.get_default(name):
+            raise InputError(f"--compare trains and evaluates nothing; drop --{name}")
+    args.log = args.log or args.log is not None
+    return args
 
 
 def parse_values(text: str) -> tuple[str, list[Any]]:
@@ -107,112 +124,73 @@ def plan(args: argparse.Namespace) -> report.Groups:
     }
 
 
-def recall(job: Job) -> None:
-    """Note what of this job has been done before."""
-    folder = RunFolder(job.name)
-    job.trained = folder.finished and not folder.obstacle(job.config)
-    if job.trained:
-        job.figures = _evaluations(folder).get(_key(job))
-
-
-def keep(job: Job) -> None:
-    """Store a finished job's figures, and its run if that was made on a worker."""
-    folder = RunFolder(job.name)
-    with folder.locked():
-        if job.files:
-            if folder.path.exists():
-                folder.set_aside()
-            folder.path.mkdir()
-            # The result marks a run as finished, so it goes last.
-            for name in sorted(job.files, key=lambda name: name == folder.result_file.name):
-                write_bytes(folder.path / Path(name).name, job.files[name])
-        report.log_hparams(job)
-        write_json(folder.path / EVALUATIONS, _evaluations(folder) | {_key(job): job.figures})
-
-
-def run_locally(jobs: list[Job], at_once: int) -> Iterator[Job]:
-    parallel = Parallel(at_once, backend="threading", batch_size=1, return_as="generator_unordered")
-    try:
-        yield from parallel(delayed(run_here)(job) for job in jobs)
-    except KeyboardInterrupt:
-        children = psutil.Process().children()
-        for child in children:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                child.terminate()  # each one saves its run
-        psutil.wait_procs(children, timeout=30)
-        raise
-
-
-def run_on_cluster(jobs: list[Job], address: str) -> Iterator[Job]:
-    try:
-        from distributed import Client, as_completed
-    except ImportError:
-        raise InputError("--scheduler needs Dask; pip install 'dask[distributed]'") from None
-    try:
-        client = Client(address, timeout=10)
-    except (OSError, ValueError):
-        raise InputError(f"no Dask scheduler answers at {address}; check the address") from None
-    with client:
-        if not client.nthreads():
-            raise InputError(f"the scheduler at {address} has no workers; start `dask worker`")
-        code = code_digests()
-        futures = {client.submit(run_on_worker, job, code, pure=False): job for job in jobs}
-        for future in as_completed(futures):
-            job = futures.pop(future)
-            try:
-                yield future.result()
-            except Exception as error:  # a worker that died, or one without this project
-                job.error = f"{type(error).__name__} on the cluster: {error}".splitlines()[0]
-                yield job
-
-
-def sweep() -> int:
-    args = parse_arguments()
-    groups = plan(args)
-    jobs = {job.name: job for group in groups.values() for job in group}
-    name = args.name or "sweep-" + hashlib.sha256(str(sorted(jobs)).encode()).hexdigest()[:6]
-    stem = RunFolder(name).path
-    check_writable(RUNS if RUNS.exists() else Path())
-    for job in jobs.values():
-        recall(job)
+def work(jobs: dict[str, Job], args: argparse.Namespace) -> None:
+    """Do the jobs that have no figures yet."""
     missing = [job for job in jobs.values() if not job.figures]
     print(f"{len(jobs)} jobs, of which {len(missing)} are still to do.")
-
     remote = [job for job in missing if args.scheduler and not job.trained]
     local = [job for job in missing if job not in remote]
-    finishing = itertools.chain(
-        run_on_cluster(remote, args.scheduler) if remote else [],
-        run_locally(local, args.jobs or cpu_count()),
+
+    def done(job: Job) -> None:
+        if job.figures or job.files:
+            store.keep(job)
+        jobs[job.name].figures = job.figures
+        said = (
+            f": score {job.figures['mean_score']:.1f}" if job.figures else f" failed: {job.error}"
+        )
+        tqdm.write(job.name + said)
+        bar.update()
+
+    with progress_bar(total=len(missing), unit="job") as bar:
+        if remote:
+            run_on_cluster(remote, args.scheduler, done)
+        if local:
+            run_locally(local, args.jobs, done)
+
+
+def sweep(args: argparse.Namespace) -> int:
+    groups = plan(args)
+    jobs = {job.name: job for group in groups.values() for job in group}
+    stem = result_stem(
+        args, "sweep", [(name, jobs[name].board, args.games) for name in sorted(jobs)]
     )
-    for done in tqdm(finishing, total=len(missing), unit="job", leave=False, disable=None):
-        jobs[done.name].figures = done.figures
-        if done.figures:
-            keep(done)
-            tqdm.write(f"{done.name}: score {done.figures['mean_score']:.1f}")
-        else:
-            tqdm.write(f"{done.name} failed: {done.error}")
+    for job in jobs.values():
+        store.recall(job)
+    work(jobs, args)
+    runs = report.finished_runs(groups)
+    if not runs:
+        raise InputError("every job failed, so there are no results to write")
 
     rows = report.summarise(groups)
     print(f"\nMean +- standard deviation over seeds; {args.games} games a model.")
-    print(report.table(rows))
-    RUNS.mkdir(exist_ok=True)
-    report.write_csv(rows, Path(f"{stem}.csv"))
-    report.plot_curves(groups, Path(f"{stem}.png"))
-    print(f"\nWrote {stem}.csv and {stem}.png. For HParams: tensorboard --logdir=runs")
+    print(report.table(rows) + "\n")
+    curves = compare(runs, args.tags, args.log)
+    files = {".csv": as_csv(rows), ".png": curves.png(), "-curves.csv": as_csv(curves.table)}
+    print(write_together(stem, files))
+    print("For HParams: tensorboard --logdir=runs")
     return int(any(row["failed"] for row in rows))
 
 
-def _key(job: Job) -> str:
-    return f"{job.games} games on {format_board(job.board)}"
+def result_stem(args: argparse.Namespace, kind: str, about: object) -> Path:
+    """The result files' path without its ending. Another question gets another name."""
+    digest = hashlib.sha256(ascii([about, args.tags, args.log]).encode()).hexdigest()
+    stem = RunFolder(args.name or f"{kind}-{digest[:6]}").path
+    check_writable(RUNS if RUNS.exists() else Path())
+    return stem
 
 
-def _evaluations(folder: RunFolder) -> dict[str, Any]:
-    path = folder.path / EVALUATIONS
-    return read_json(path) if path.exists() else {}
+def sweep_or_compare() -> int:
+    args = parse_arguments()
+    if not args.compare:
+        return sweep(args)
+    stem = result_stem(args, "compare", args.compare)
+    comparison = compare(args.compare, args.tags, args.log)
+    print(f"{comparison}\n\n{comparison.save(stem)}")
+    return 0
 
 
 def main() -> None:
-    run_script(sweep)
+    run_script(sweep_or_compare)
 
 
 if __name__ == "__main__":

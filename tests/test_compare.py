@@ -1,12 +1,19 @@
+import csv
+import json
+import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from helpers import train
+from helpers import DATA, refuse, succeed, train
+from matplotlib import font_manager
+from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.utils.tensorboard import SummaryWriter
 
 from dqn_snake.curves import read_curves
 from dqn_snake.inputs import InputError
+from sweep_dqn import compare
 
 
 def log(folder, curves, **options):
@@ -43,3 +50,91 @@ def test_curves_drop_what_a_resumed_run_did_again_and_a_torn_end():
     }
     last.write_bytes(last.read_bytes()[:-6])
     assert points(read_curves(Path("run"))["a"]) == {1: 1, 2: 2, 3: 30}
+
+
+def run(name, scores, code="same", **settings):
+    """A run's folder, with an old one's config.json and curves made up."""
+    folder = Path("runs", name)
+    log(folder, {"greedy/score": scores, "q/predicted": {1: 5, 2: 50}, "q/earned": {1: -1, 2: 1}})
+    about = json.loads((DATA / "format-1/run/config.json").read_text())
+    about |= {"settings": about["settings"] | {"preset": "lstm"} | settings, "code": code}
+    (folder / "config.json").write_text(json.dumps(about))
+    return folder
+
+
+def sizes(comparison):
+    return {label: len(tags["greedy/score"]) for label, tags in comparison.curves.items()}
+
+
+def legend(comparison):
+    return [text.get_text() for text in comparison.figure.legends[0].get_texts()]
+
+
+def test_seeds_are_grouped_and_labelled_by_what_differs():
+    for name, seed, hidden in [("a0", 0, [8, 8]), ("a1", 1, [8, 8]), ("b0", 0, [4])]:
+        run(name, {1: 1}, seed=seed, hidden=hidden)
+    assert sizes(compare("*")) == {"hidden=8+8": 2, "hidden=4": 1}
+    assert sizes(compare(["a*", "runs/a0"])) == {"lstm": 2}
+    run("c", {1: 1}, preset="image", lr=0.5)
+    assert legend(compare("runs/*")) == ["lstm hidden=8+8", "lstm hidden=4", "image"]
+    results = [SimpleNamespace(folder=Path("runs", name)) for name in ("a0", "b0")]
+    assert sizes(compare({"mine": results, "yours": "c"})) == {"mine": 2, "yours": 1}
+
+
+def test_a_repeated_seed_or_other_code_is_no_further_sample():
+    shutil.copytree(run("a", {1: 1}, seed=0), "runs/copy")
+    run("edited", {1: 1}, seed=1, code="other")
+    log("runs/own-loop", {"greedy/score": {1: 1}})
+    assert sizes(compare("*")) == {"a": 1, "copy": 1, "edited": 1, "own-loop": 1}
+
+
+def test_the_spread_by_hand():
+    run("a", {0: 0, 10: 10, 20: 20}, seed=0)
+    run("b", {0: 4, 5: 1, 10: 14}, seed=1)
+    comparison = compare(["a", "b"])
+    columns = ("moves", "runs", "mean", "std", "min", "max")
+    assert [tuple(row[name] for name in columns) for row in comparison.table] == [
+        (0, 2, 2, 8**0.5, 0, 4),
+        (5, 2, 3, 8**0.5, 1, 5),
+        (10, 2, 12, 8**0.5, 10, 14),
+        (20, 1, 20, None, 20, 20),
+    ]
+    assert comparison.figure.axes[0].lines[0].get_ydata().tolist() == [2, 3, 12, 20]
+    assert "17 +- 4.24" in repr(comparison)
+
+
+def test_panels_and_scales():
+    run("a", {1: 1, 2: 2})
+
+    def panels(*arguments):
+        return [(len(a.lines), a.get_yscale()) for a in compare("a", *arguments).figure.axes]
+
+    assert panels("q/*") == panels([("q/earned", "q/predicted")]) == [(2, "linear")]
+    assert panels(["greedy/score", "q/predicted"], "q/predicted") == [(1, "linear"), (1, "log")]
+    assert panels(["greedy/score", "q/predicted+q/earned"], True) == [(1, "log"), (2, "symlog")]
+
+
+def test_the_command_keeps_earlier_files_and_refuses_in_a_line():
+    run("a", {1: 3})
+    assert "greedy/score" in succeed("sweep_dqn", "--compare * --name out")
+    succeed("sweep_dqn", "--compare a --tags q/earned q/predicted --log --name out")
+    new, old = (Path(f"runs/{name}.csv").read_text().splitlines() for name in ("out", "out-old1"))
+    assert [row["mean"] for row in csv.DictReader(old)] == ["3.0"] and len(new) == 5
+    assert Image.open("runs/out.png").width > Image.open("runs/out-old1.png").width
+    assert "choose from: a" in refuse("sweep_dqn", "--compare a b*")
+    assert "choose from: greedy/score, q/" in refuse("sweep_dqn", "--compare a --tags score")
+    assert "drop --seeds" in refuse("sweep_dqn", "--compare a --seeds 1")
+
+
+@pytest.mark.filterwarnings("error")
+def test_chinese_names_where_no_font_has_them(monkeypatch, caplog):
+    fonts = font_manager.fontManager.ttflist
+    own = [font for font in fonts if "mpl-data" in font.fname]
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", own)
+    run("实验", {1: 1})
+    run("_$a^$[1]", {1: 2})
+    comparison = compare(["_$a^$[1]", "实*"])
+    assert legend(comparison) == ["_$a^$[1]", "no. 2 of the table"]
+    assert "2    实验      greedy/score" in comparison._repr_html_()
+    comparison.save("比较")
+    assert Path("比较.csv").read_bytes().startswith(b"\xef\xbb\xbfsetting") and not caplog.text

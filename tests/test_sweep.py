@@ -1,85 +1,229 @@
 import csv
 import json
-import os
 import shutil
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
-from helpers import ROOT, call, same_weights, succeed, wait_for
+from helpers import call, posix_only, refuse, same_weights, succeed, wait_for
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-SMALL = "--preset tutorial --steps 600 --games 10 --name out --set board=6x6 warmup=2 eval-games=2"
-ALONE = "--preset tutorial --steps 600 --board 6x6 --warmup 2 --eval-games 2 --name alone --no-copy"
+import sweep_dqn
+from dqn_snake.curves import read_curves
+from dqn_snake.inputs import InputError
+from dqn_snake.sweep import job, runners
+from dqn_snake.sweep.job import Job, ScriptFailed, Scripts
+from dqn_snake.training.config import PRESETS
+
+SMALL = "--preset tutorial --steps 200 --games 10 --name out "
+SMALL += "--set board=6x6 warmup=2 eval-games=2 batch-size=8"
+ALONE = "--preset tutorial --steps 200 --board 6x6 --warmup 2 --eval-games 2 --batch-size 8 "
+ALONE += "--name alone --no-copy"
 
 
-def run_of(*parts):
-    (run,) = (path for path in Path("runs").glob("*/") if all(part in path.name for part in parts))
-    return run
+def rows(path):
+    return list(csv.DictReader(Path(path).read_text().splitlines()))
 
 
-def test_a_local_sweep_with_a_failing_job():
-    Path("dqn_snake.pth").write_bytes(b"mine")
-    status, output = call("sweep_dqn", SMALL, "lr=1e-3,1e30 --seeds 0 1")
-    assert status == 1 and output.count("no longer finite") == 2
-    good, bad = csv.DictReader(Path("runs/out.csv").read_text().splitlines())
-    assert (good["setting"], good["seeds"], bad["failed"]) == ("tutorial lr=0.001", "0 1", "2")
+def finished():
+    return sorted(path.parent for path in Path("runs").glob("tutorial*/result.json"))
 
-    runs = sorted(path.parent for path in Path("runs").glob("*/result.json"))
-    evaluations = [
-        succeed("evaluate_dqn", "--board 6 --games 10 --json --model", run) for run in runs
-    ]
-    scores = [json.loads(text)["mean_score"] for text in evaluations]
-    assert float(good["mean_score"]) == pytest.approx(np.mean(scores))
-    assert float(good["mean_score_std"]) == pytest.approx(np.std(scores, ddof=1))
-    assert Image.open("runs/out.png").width > 500
-    assert EventAccumulator(str(runs[0])).Reload().PluginTagToContent("hparams")
-    succeed("train_dqn", ALONE, "--seed 1")
-    assert same_weights("runs/alone", runs[1])
 
-    assert "of which 0 are still to do" in succeed("sweep_dqn", SMALL, "--seeds 0 1")
-    shutil.rmtree(runs[0])
-    assert "of which 1 are still to do" in succeed("sweep_dqn", SMALL, "--seeds 0 1")
-    assert Path("dqn_snake.pth").read_bytes() == b"mine"
+def jobs(count):
+    return [Job(PRESETS["tutorial"].changed(seed=seed), (6, 6), 1) for seed in range(count)]
 
 
 @pytest.fixture
-def cluster(tmp_path):
-    """A scheduler and two workers on the loopback address, each in a folder of its own."""
-    processes, card = [], tmp_path / "scheduler.json"
+def started(monkeypatch):
+    """Jobs run in this process, which saves seconds for each. This lists the scripts they ran."""
+    modules = []
 
-    def dask(folder, *words):
-        (tmp_path / folder).mkdir()
-        command = [sys.executable, "-m", "dask", *words, "--host", "127.0.0.1", "--no-dashboard"]
-        command += ["--dashboard-address", "127.0.0.1:0"]
-        env = os.environ | {"PYTHONPATH": str(ROOT)}
-        processes.append(subprocess.Popen(command, cwd=tmp_path / folder, env=env))
+    def run(module, *words):
+        modules.append(module)
+        status, output = call(module, list(words))
+        if status:
+            raise ScriptFailed(status)
+        return output
 
-    try:
-        dask("scheduler", "scheduler", "--port", "0", "--scheduler-file", str(card))
-        wait_for(lambda: card.exists() and card.read_text().rstrip().endswith("}"))
-        address = json.loads(card.read_text())["address"]
-        for worker in ("worker1", "worker2"):
-            dask(worker, "worker", address, "--nthreads", "1", "--no-nanny")
-        yield address
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+    def run_locally(jobs, wanted, done):
+        for each in jobs:
+            done(job.run_here(each, mock.Mock(run=run)))
+
+    monkeypatch.setattr(sweep_dqn, "run_locally", run_locally)
+    return modules
+
+
+@pytest.fixture
+def trainer(monkeypatch, tmp_path):
+    """Put a few lines in the place of train_dqn.py."""
+    monkeypatch.setattr(job, "SOURCE", tmp_path)
+    return (tmp_path / "train_dqn.py").write_text
+
+
+def test_a_failing_job_costs_only_itself_and_the_other_is_the_run_made_alone():
+    Path("dqn_snake.pth").write_bytes(b"mine")
+    status, output = call("sweep_dqn", SMALL, "lr=1e-3,1e30 --seeds 1")
+    assert status == 1 and output.count("no longer finite") == 1
+    good, bad = rows("runs/out.csv")
+    assert (good["setting"], good["seeds"], bad["failed"]) == ("tutorial lr=0.001", "1", "1")
+    succeed("train_dqn", ALONE, "--seed 1")
+    assert same_weights("runs/alone", *finished())
+    assert Path("dqn_snake.pth").read_bytes() == b"mine"
+
+
+def test_the_results_are_those_of_the_runs(started):
+    succeed("sweep_dqn", SMALL, "--seeds 0 1 2 --tags greedy/score loss")
+    evaluate = "--board 6 --games 10 --json --model"
+    scores = [
+        json.loads(succeed("evaluate_dqn", evaluate, run))["mean_score"] for run in finished()
+    ]
+    (row,) = rows("runs/out.csv")
+    assert float(row["mean_score"]) == pytest.approx(np.mean(scores))
+    assert float(row["mean_score_std"]) == pytest.approx(np.std(scores, ddof=1))
+    last = rows("runs/out-curves.csv")[-1]
+    losses = [read_curves(run)["loss"].values[-1] for run in finished()]
+    assert last["tag"] == "loss" and float(last["mean"]) == pytest.approx(np.mean(losses))
+    assert Image.open("runs/out.png").width > 500
+    assert EventAccumulator(str(finished()[0])).Reload().PluginTagToContent("hparams")
+
+
+def test_only_what_is_missing_is_done_again(started):
+    def again():
+        started.clear()
+        succeed("sweep_dqn", SMALL, "--seeds 0 1")
+        return started
+
+    assert len(again()) == 4 and again() == [] and not list(Path("runs").glob("*-old*"))
+    first, second = finished()
+    for damage in ("{", '{"10 games on 6x6": {}}', '{"10 games on 6x6": 1}'):
+        (first / "evaluations.json").write_text(damage)
+        assert again() == ["evaluate_dqn"]
+    shutil.copy(first / "best.pth", second)
+    assert again() == ["evaluate_dqn"]
+    shutil.rmtree(first)
+    assert again() == ["train_dqn", "evaluate_dqn"]
+    (first / "result.json").write_text("{}")
+    assert "result.json is damaged" in refuse("sweep_dqn", SMALL, "--seeds 0 1")
+
+
+def test_earlier_results_are_kept(started):
+    succeed("sweep_dqn", SMALL, "--seeds 0")
+    earlier = Path("runs/out.csv").read_bytes()
+    status, _ = call("sweep_dqn", SMALL, "lr=1e30 --seeds 0")
+    assert "every job failed" in status and Path("runs/out.csv").read_bytes() == earlier
+    assert "out-old1" in succeed("sweep_dqn", SMALL, "--seeds 0 --board 8")
+    assert Path("runs/out-old1.csv").read_bytes() == earlier and Path("runs/out-old1.png").exists()
+    assert rows("runs/out.csv")[0]["board"] == "8x8"
+    for board in (6, 8):
+        succeed("sweep_dqn", SMALL.replace("--name out", ""), f"--seeds 0 --board {board}")
+    assert len(list(Path("runs").glob("sweep-??????.csv"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("import sys; print('a warning', file=sys.stderr); sys.exit('error: no')", "no"),
+        ("raise ValueError('one half\\n  and the other')", "ValueError: one half and the other"),
+        ("import sys; print('a warning', file=sys.stderr); sys.exit(3)", "it ended with status 3"),
+    ],
+)
+def test_a_job_says_why_it_failed(trainer, code, cause):
+    trainer(code)
+    assert job.run_here(*jobs(1), Scripts()).error == cause
+
+
+@posix_only
+def test_a_stopped_sweep_lets_its_runs_save_and_starts_no_more(trainer, monkeypatch):
+    trainer(
+        "import os, pathlib, signal, sys, time\n"
+        "def save(*_):\n"
+        "    time.sleep(0.2); pathlib.Path(f'{os.getpid()}.saved').touch(); sys.exit(143)\n"
+        "signal.signal(signal.SIGTERM, save)\n"
+        "pathlib.Path(f'{os.getpid()}.began').touch(); time.sleep(100)\n"
+    )
+
+    def press_ctrl_c(*arguments):
+        wait_for(lambda: len(list(Path().glob("*.began"))) == 2)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(runners, "wait", press_ctrl_c)
+    with pytest.raises(KeyboardInterrupt):
+        runners.run_locally(jobs(5), 2, print)
+    assert len(list(Path().glob("*.began"))) == len(list(Path().glob("*.saved"))) == 2
+
+
+def test_on_windows_a_run_is_not_killed_while_it_saves(monkeypatch):
+    monkeypatch.setattr(job, "WINDOWS", True)
+    scripts = Scripts()
+    saving = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(0.5)"])
+    scripts.processes.append(saving)
+    scripts.stop()
+    assert saving.wait() == 0
+
+
+@pytest.fixture
+def cluster():
+    """A scheduler and a worker in this process, on the loopback address."""
+    import dask
+    from distributed import Scheduler, SpecCluster, Worker
+
+    local = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    scheduler = {"cls": Scheduler, "options": local | {"port": 0}}
+    worker = {"cls": Worker, "options": local | {"nthreads": 1, "memory_limit": 0}}
+    cluster = SpecCluster({0: worker}, scheduler)
+    yield cluster
+    with dask.config.set({"distributed.comm.timeouts.connect": "1s"}):  # it may have gone
+        cluster.close()
 
 
 def test_a_sweep_on_a_dask_cluster(cluster):
-    from distributed import Client
-
-    with Client(cluster) as client:
-        client.wait_for_workers(2, timeout=120)
-        succeed("sweep_dqn", SMALL, "--seeds 0 1 --scheduler", cluster)
-        assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+    flags = SMALL, "--seeds 1 --scheduler", cluster.scheduler_address
+    succeed("sweep_dqn", *flags)
+    assert cluster.workers[0].state.executed_count == 1
     succeed("train_dqn", ALONE, "--seed 1")
-    assert same_weights("runs/alone", run_of("seed1"))
-    assert "loss" in EventAccumulator(str(run_of("seed0"))).Reload().Tags()["scalars"]
-    assert not list(Path().glob("worker?/runs")) and not Path("dqn_snake.pth").exists()
-    assert "of which 0 are" in succeed("sweep_dqn", SMALL, "--seeds 0 1 --scheduler", cluster)
+    assert same_weights("runs/alone", *finished()) and "loss" in read_curves(*finished())
+    assert "of which 0 are" in succeed("sweep_dqn", *flags)
+
+
+def fail_in_two_lines(job, code):
+    raise RuntimeError("one half\nand the other")
+
+
+def test_an_error_on_the_cluster_is_told_whole(cluster, monkeypatch):
+    monkeypatch.setattr(runners, "run_on_worker", fail_in_two_lines)
+    ended = []
+    runners.run_on_cluster(jobs(1), cluster.scheduler_address, ended.append)
+    assert ended[0].error == "RuntimeError on the cluster: one half and the other"
+
+
+RELEASED = threading.Event()
+
+
+def hang(job, code):
+    RELEASED.wait(120)
+
+
+@pytest.mark.parametrize(
+    ("lost", "said"), [("worker", "no worker left"), ("scheduler", "has gone")]
+)
+def test_a_sweep_says_when_it_has_lost_its_cluster(cluster, monkeypatch, lost, said):
+    monkeypatch.setattr(runners, "run_on_worker", hang)
+    monkeypatch.setattr(runners, "WORKER_WITHIN", 0)
+    monkeypatch.setattr(runners, "CONNECT_WITHIN", 3)
+    RELEASED.clear()
+    with ThreadPoolExecutor(1) as threads:
+        sweep = threads.submit(runners.run_on_cluster, jobs(2), cluster.scheduler_address, print)
+        wait_for(lambda: cluster.workers[0].state.executing_count or sweep.done())
+        if lost == "worker":
+            cluster.sync(cluster.workers[0].close, executor_wait=False)
+        else:
+            cluster.sync(cluster.scheduler.close)
+        RELEASED.set()
+        with pytest.raises(InputError, match=said):
+            sweep.result(120)

@@ -9,6 +9,8 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,9 @@ from dqn_checkpoint import RUNS
 from dqn_snake.inputs import Size, format_board
 from dqn_snake.training.config import Config
 from dqn_snake.training.folder import SOURCE, default_name, edited_files
+
+WINDOWS = sys.platform == "win32"
+TIME_TO_SAVE = 30  # seconds
 
 
 @dataclass
@@ -35,18 +40,62 @@ class Job:
         return default_name(self.config)
 
 
-def run_here(job: Job, folder: Path = Path()) -> Job:
-    """Work in `folder`, where an unfinished run is continued."""
+class ScriptFailed(Exception):
+    """Its message is the cause, in one line."""
+
+
+class Scripts:
+    """Runs our scripts in a folder, from any thread, until they are told to stop."""
+
+    def __init__(self, folder: Path = Path()) -> None:
+        self.folder, self.stopped, self.lock = folder, False, threading.Lock()
+        self.processes: list[subprocess.Popen[str]] = []
+
+    def run(self, module: str, *words: object) -> str:
+        with self.lock:
+            if self.stopped:
+                raise ScriptFailed("the sweep was stopped")
+            process = subprocess.Popen(
+                [sys.executable, str(SOURCE / f"{module}.py"), *map(str, words)],
+                cwd=self.folder,
+                env=os.environ | {"PYTHONIOENCODING": "utf-8"},
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                encoding="utf-8",
+                errors="replace",
+            )
+            self.processes.append(process)
+        output, errors = process.communicate()
+        if process.returncode:
+            raise ScriptFailed(_cause(process.returncode, errors))
+        return output
+
+    def stop(self) -> None:
+        """Let every run save itself, and wait for that."""
+        with self.lock:
+            self.stopped = True
+        if not WINDOWS:  # there this would kill, and every process has had the Ctrl-C anyway
+            for process in self.processes:
+                process.terminate()
+        try:
+            for process in self.processes:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(TIME_TO_SAVE)
+        finally:
+            for process in self.processes:
+                process.kill()
+
+
+def run_here(job: Job, scripts: Scripts) -> Job:
+    """An unfinished run is continued."""
     try:
         if not job.trained:
-            _script("train_dqn", folder, *job.config.flags(), "--device", job.device, "--no-copy")
+            scripts.run("train_dqn", *job.config.flags(), "--device", job.device, "--no-copy")
         model = ["--model", RUNS / job.name, "--board", format_board(job.board)]
-        output = _script("evaluate_dqn", folder, *model, "--games", job.games, "--jobs=1", "--json")
+        output = scripts.run("evaluate_dqn", *model, "--games", job.games, "--jobs=1", "--json")
         job.figures = json.loads(output)
-    except subprocess.CalledProcessError as failure:
-        said = failure.stderr.strip().splitlines()
-        died = failure.returncode < 0 or not said
-        job.error = f"ended with status {failure.returncode}" if died else said[-1]
+    except (ScriptFailed, OSError) as failure:
+        job.error = str(failure)
     return job
 
 
@@ -56,20 +105,23 @@ def run_on_worker(job: Job, code: dict[str, str]) -> Job:
         job.error = f"the worker's code differs ({', '.join(edited)}); install the same there"
         return job
     with tempfile.TemporaryDirectory() as scratch:
-        run_here(job, Path(scratch))
+        run_here(job, Scripts(Path(scratch)))
         run = Path(scratch, RUNS, job.name)
-        if job.figures:
+        if (run / "result.json").exists():
             job.files = {path.name: path.read_bytes() for path in run.iterdir()}
     return job
 
 
-def _script(module: str, folder: Path, *words: object) -> str:
-    return subprocess.run(
-        [sys.executable, str(SOURCE / f"{module}.py"), *map(str, words)],
-        cwd=folder,
-        env=os.environ | {"PYTHONIOENCODING": "utf-8"},
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        check=True,
-    ).stdout
+def _cause(status: int, errors: str) -> str:
+    lines = errors.strip().splitlines()
+    if status == -9:
+        return "it was killed, perhaps for lack of memory; try fewer --jobs"
+    if status != 1 or not lines:
+        return f"it ended with status {status}"
+    frames = [number for number, line in enumerate(lines) if line.startswith('  File "')]
+    if not frames or lines[-1].startswith("error: "):
+        return lines[-1].removeprefix("error: ")
+    # A traceback: its message may have several lines.
+    rest = lines[frames[-1] :]
+    begins = next((number for number, line in enumerate(rest) if not line.startswith(" ")), 0)
+    return " ".join(" ".join(rest[begins:]).split())

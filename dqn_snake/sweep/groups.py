@@ -1,0 +1,100 @@
+"""From what a user calls some runs to labelled groups of runs that differ only in their seed."""
+
+import glob
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dqn_checkpoint import RUNS
+from dqn_snake.curves import find_run, is_run
+from dqn_snake.files import read_json
+from dqn_snake.inputs import InputError
+from dqn_snake.training.config import as_typed
+
+
+@dataclass
+class Recipe:
+    """All that a run's folder says of how it was made, but for the seed."""
+
+    settings: dict[str, Any]
+    origin: dict[str, Any]  # the code and the first weights
+
+
+def group_runs(runs: Any) -> dict[str, list[Path]]:
+    if isinstance(runs, Mapping):
+        groups = {str(label): find_runs(some) for label, some in runs.items()}
+    else:
+        groups = _by_recipe(find_runs(runs))
+    if not groups or not all(groups.values()):
+        raise InputError("there are no runs to compare; give at least one for each label")
+    return groups
+
+
+def find_runs(runs: Any) -> list[Path]:
+    """The folders that a name, a path, a pattern, a result of `train`, or a list of them means."""
+    runs = getattr(runs, "folder", runs)
+    if isinstance(runs, str | os.PathLike):
+        return _matching(os.fspath(runs))
+    if not isinstance(runs, Iterable):
+        raise InputError(f"{runs!r} is not a run; give its name, its folder or what train returned")
+    return list({folder.resolve(): folder for run in runs for folder in find_runs(run)}.values())
+
+
+def _matching(pattern: str) -> list[Path]:
+    """Wildcards are expanded here, since Windows' shells and Python leave them as they are."""
+    for root in (Path(), RUNS):
+        if is_run(root / pattern):
+            return [root / pattern]
+        paths = [root / name for name in sorted(glob.glob(pattern, root_dir=root))]
+        if folders := [path for path in paths if is_run(path)]:
+            return folders
+    return [find_run(pattern)]
+
+
+def _by_recipe(folders: list[Path]) -> dict[str, list[Path]]:
+    groups: list[tuple[Recipe, dict[Any, Path]]] = []
+    for folder in folders:
+        recipe, seed = _read_recipe(folder)
+        # The same seed twice is no second sample, so it begins another group.
+        seeds = next((s for other, s in groups if other == recipe and seed not in s), None)
+        if seeds is None:
+            groups.append((recipe, seeds := {}))
+        seeds[seed] = folder
+
+    recipes = [recipe for recipe, _ in groups]
+    members = [list(seeds.values()) for _, seeds in groups]
+    labels = [_label(recipe, recipes) for recipe in recipes]
+    names = [runs[0].resolve().name for runs in members]
+    labelled = {}
+    for label, name, runs in zip(labels, names, members, strict=True):
+        if not label or labels.count(label) > 1:
+            label = name if names.count(name) == 1 else str(runs[0])
+        labelled[label] = runs
+    return labelled
+
+
+def _read_recipe(folder: Path) -> tuple[Recipe, Any]:
+    path = folder / "config.json"
+    about = read_json(path) if path.exists() else {"settings": {}}  # a loop of the user's own
+    settings = about.pop("settings", None)
+    if not isinstance(settings, dict):
+        raise InputError(f"{path} is damaged; leave this run out")
+    return Recipe(settings, about), settings.pop("seed", None)
+
+
+def _label(recipe: Recipe, recipes: list[Recipe]) -> str:
+    """The settings that tell this apart from others of its preset, and the preset if need be."""
+    preset = recipe.settings.get("preset", "")
+    kin = [other.settings for other in recipes if other.settings.get("preset") == preset]
+    words = [
+        f"{name}={'+'.join(as_typed(_as_tuples(value))) or 'none'}"
+        for name, value in recipe.settings.items()
+        if any(other.get(name, value) != value for other in kin)
+    ]
+    return " ".join(words if words and len(kin) == len(recipes) else [preset, *words])
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value

@@ -1,0 +1,71 @@
+"""What a sweep leaves in each run's folder, so that no job is done twice."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from torch.utils.tensorboard import SummaryWriter
+
+from dqn_snake.files import read_json, write_bytes, write_json
+from dqn_snake.inputs import InputError, format_board
+from dqn_snake.sweep.job import Job
+from dqn_snake.training.config import SETTINGS, as_typed
+from dqn_snake.training.folder import RunFolder, file_digest
+
+EVALUATIONS = "evaluations.json"
+FIGURES = {"mean_score", "win_rate", "mean_steps_to_win"}
+
+
+def recall(job: Job) -> None:
+    """Note what of this job has been done before."""
+    folder = RunFolder(job.name)
+    job.trained = folder.finished and not folder.obstacle(job.config)
+    if job.trained:
+        result(job)  # refuses a damaged one before any work is done
+        known = _evaluations(folder).get(_key(job))
+        whole = isinstance(known, dict) and known.keys() >= FIGURES
+        if known and whole and known.get("weights") == file_digest(folder.best):
+            job.figures = known
+
+
+def keep(job: Job) -> None:
+    """Store a job's run if that was made on a worker, and its figures."""
+    folder = RunFolder(job.name)
+    with folder.locked():
+        if job.files:
+            if folder.path.exists():
+                folder.set_aside()
+            folder.path.mkdir()
+            # The result marks a run as finished, so it goes last.
+            for name in sorted(job.files, key=lambda name: name == folder.result_file.name):
+                write_bytes(folder.path / Path(name).name, job.files.pop(name))
+        if job.figures:
+            _log_hparams(job, job.figures)
+            figures = job.figures | {"weights": file_digest(folder.best)}
+            write_json(folder.path / EVALUATIONS, _evaluations(folder) | {_key(job): figures})
+
+
+def result(job: Job) -> dict[str, Any]:
+    path = RunFolder(job.name).result_file
+    found = read_json(path)
+    if not all(found.get(key) for key in ("moves", "seconds", "validations")):
+        raise InputError(f"{path} is damaged; move its folder away, and the run is made anew")
+    return found
+
+
+def _key(job: Job) -> str:
+    return f"{job.games} games on {format_board(job.board)}"
+
+
+def _evaluations(folder: RunFolder) -> dict[str, Any]:
+    with suppress(FileNotFoundError, InputError):  # what is missing or damaged is measured again
+        return read_json(folder.path / EVALUATIONS)
+    return {}
+
+
+def _log_hparams(job: Job, figures: dict[str, Any]) -> None:
+    values = {name: getattr(job.config, name) for name in ("preset", *SETTINGS)}
+    values |= {name: " ".join(as_typed(v)) for name, v in values.items() if isinstance(v, tuple)}
+    metrics = {f"evaluation/{name}": figures[name] for name in ("mean_score", "win_rate")}
+    with SummaryWriter(str(RunFolder(job.name).path)) as writer:
+        writer.add_hparams(values, metrics, run_name=".", global_step=result(job)["moves"])
