@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 Items = dict[str, np.ndarray]  # named arrays, each with one row per item
+Batch = dict[str, Tensor]  # the same, as tensors
 BLOCKS = 8
 
 
@@ -26,6 +27,7 @@ class ReplayBuffer:
         self.block_size = math.ceil(capacity / BLOCKS)
         self.buffer: deque[np.ndarray] = deque()
         self.end = 0  # rows written, counted from the start of the oldest block
+        self.added = 0  # all that were ever stored; each item's number is its place in that order
         self.rng = np.random.default_rng(seed)
 
     def __len__(self) -> int:
@@ -63,18 +65,24 @@ class ReplayBuffer:
                 rows[name] = values[stored : stored + len(rows)]
             stored += len(rows)
             self.end += len(rows)
+        self.added += count
 
-    def sample_items(self, batch_size: int) -> dict[str, Tensor]:
+    def sample_items(self, batch_size: int) -> Batch:
         """Draw different items uniformly, as one tensor per name."""
         if not 1 <= batch_size <= len(self):
             raise ValueError(f"cannot sample {batch_size} items from a buffer of {len(self)}")
         ages = self.rng.choice(len(self), batch_size, replace=False, shuffle=False)
-        blocks, rows = np.divmod(np.sort(self.end - 1 - ages), self.block_size)
+        return self.fetch(np.sort(self.added - 1 - ages))
+
+    def fetch(self, numbers: np.ndarray) -> Batch:
+        """The items with these numbers, which must be in rising order."""
+        blocks, rows = np.divmod(numbers - (self.added - self.end), self.block_size)
         edges = blocks.searchsorted(np.arange(len(self.buffer) + 1)).tolist()
-        batch = np.empty(batch_size, self.buffer[0].dtype)
+        batch = np.empty(len(numbers), self.buffer[0].dtype)
         for block, start, stop in zip(self.buffer, edges, edges[1:], strict=False):
             block.take(rows[start:stop], out=batch[start:stop], mode="clip")
-        return {name: torch.from_numpy(batch[name].copy()) for name in batch.dtype.names or ()}
+        items = {name: batch[name].copy() for name in batch.dtype.names or ()} | {"number": numbers}
+        return {name: torch.from_numpy(values) for name, values in items.items()}
 
     def _add_block(self, items: Items) -> None:
         if self.end - self.block_size >= self.capacity:  # all of the oldest block has expired
@@ -85,8 +93,9 @@ class ReplayBuffer:
             self.buffer.append(np.zeros(self.block_size, row))
 
     def state_dict(self) -> dict[str, Any]:
-        return {"blocks": list(self.buffer), "end": self.end, "rng": self.rng.bit_generator.state}
+        rng = self.rng.bit_generator.state
+        return {"blocks": list(self.buffer), "end": self.end, "added": self.added, "rng": rng}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.buffer, self.end = deque(state["blocks"]), state["end"]
+        self.buffer, self.end, self.added = deque(state["blocks"]), state["end"], state["added"]
         self.rng.bit_generator.state = state["rng"]

@@ -1,141 +1,78 @@
-"""What turns steps into the buffer's items: n-step transitions, or sequences of them.
+"""n-step returns: a transition whose reward is the discounted sum of the next n.
 
-A transition carries `steps`, the number of moves that its reward covers, and `done`. Its
-discount is gamma ** steps * (1 - done).
+News of a reward then travels n moves back with each update, not one. The transition carries
+`steps`, the number of moves that it covers, and its `next_state` is the one after the last of them.
 """
 
-from collections import deque
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
-from dqn_agent import Choice
+from dqn_snake.jit import kernel
 from replay_buffer import Items
 
 
-class Outcome(Protocol):
-    """What an accumulator needs to know of a step, for each environment of a batch."""
+class NStepReturns:
+    """Gives one transition per board and step, once the n - 1 steps after it are known.
 
-    @property
-    def next_states(self) -> np.ndarray: ...
-    @property
-    def rewards(self) -> np.ndarray: ...
-    @property
-    def dones(self) -> np.ndarray: ...  # nothing more can be earned
-    @property
-    def ended(self) -> np.ndarray: ...  # done, or cut off
-
-
-def n_step_return(window: list[Items], gamma: float) -> Items:
-    """Add up the rewards of consecutive steps, as seen from the first.
-
-    The sum stops at a game's end, and before an exploratory move: what follows such a move says
-    nothing about the greedy policy, whose value we are learning.
+    A sum stops at a game's end. With `cut` it also stops before an exploratory move: what follows
+    such a move says nothing about the greedy policy, whose value we are learning.
     """
-    first = window[0]
-    reward, done = first["reward"].copy(), first["done"].copy()
-    steps, going = np.ones_like(reward), ~first["ended"]
-    for delay, later in enumerate(window[1:], start=1):
-        going &= later["greedy"]
-        reward += np.float32(gamma**delay) * later["reward"] * going
-        done |= later["done"] & going
-        steps += going
-        going &= ~later["ended"]
-    return {"reward": reward, "done": done.astype(np.float32), "steps": steps}
 
+    def __init__(self, n_steps: int, gamma: float, cut: bool = True) -> None:
+        self.n_steps, self.cut = n_steps, cut
+        self.discounts = np.array([gamma**delay for delay in range(n_steps)], np.float32)
+        self.window: Items = {}  # the last n steps, in a ring
+        self.time = 0
 
-def _facts(choice: Choice, outcome: Outcome) -> Items:
-    return {
-        "action": choice.actions,
-        "greedy": choice.greedy,
-        "reward": outcome.rewards,
-        "done": outcome.dones,
-        "ended": outcome.ended,
-    }
-
-
-class NStepAccumulator:
-    """Gives one transition per environment and step, once the n - 1 steps after it are known."""
-
-    def __init__(self, n_steps: int, gamma: float) -> None:
-        self.gamma = gamma
-        self.window: deque[Items] = deque(maxlen=n_steps)
-
-    def add(self, choice: Choice, outcome: Outcome) -> Items:
-        states = {"state": choice.states, "next_state": outcome.next_states}
-        self.window.append(states | _facts(choice, outcome))
-        if len(self.window) != self.window.maxlen:
+    def add(self, step: Items) -> Items:
+        """What is returned is only good until the next call."""
+        for name, values in step.items():
+            if name not in self.window:
+                self.window[name] = np.zeros((self.n_steps, *values.shape), values.dtype)
+            self.window[name][self.time % self.n_steps] = values
+        self.time += 1
+        if self.time < self.n_steps:
             return {}
-        window = list(self.window)
-        items = n_step_return(window, self.gamma)
-        next_state = window[-1]["next_state"].copy()
-        for steps, step in enumerate(window[:-1], start=1):
-            cut_here = np.flatnonzero(items["steps"] == steps)
-            next_state[cut_here] = step["next_state"][cut_here]
-        state, action = window[0]["state"], window[0]["action"]
-        return {"state": state, "action": action, "next_state": next_state} | items
 
-    def state_dict(self) -> dict[str, Any]:
-        return {"window": list(self.window)}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.window = deque(state["window"], self.window.maxlen)
-
-
-class SequenceAccumulator:
-    """Gives stretches of `length` moves, each with the memory that the network had at its start.
-
-    A game's end closes its sequence early, and `valid` marks the moves that are real. So no
-    sequence, and no loss, ever spans two games.
-    """
-
-    def __init__(self, length: int, n_steps: int, gamma: float) -> None:
-        self.length, self.n_steps, self.gamma = length, n_steps, gamma
-        self.open: Items = {}  # each environment's unfinished sequence
-
-    def add(self, choice: Choice, outcome: Outcome) -> Items:
-        facts = _facts(choice, outcome)
-        if not self.open:
-            self._allocate(choice, facts)
-        each, time = np.arange(len(choice.actions)), self.open["time"]
-        starting = time == 0
-        self.open["memory"][starting] = choice.memory[starting]
-        self.open["state"][starting, 0] = choice.states[starting]
-        self.open["state"][each, time + 1] = outcome.next_states
-        for name, values in facts.items():
-            self.open[name][each, time] = values
-        time += 1
-        closing = np.flatnonzero(outcome.ended | (time == self.length))
-        return self._close(closing) if len(closing) else {}
-
-    def _allocate(self, choice: Choice, facts: Items) -> None:
-        count, *shape = choice.states.shape
-        # Past the last real move `greedy` stays false, which stops the n-step sums there.
-        padded = (count, self.length + self.n_steps)
-        self.open = {name: np.zeros(padded, values.dtype) for name, values in facts.items()}
-        self.open["state"] = np.zeros((count, self.length + 1, *shape), choice.states.dtype)
-        self.open["memory"] = np.zeros_like(choice.memory)
-        self.open["time"] = np.zeros(count, np.int64)
-
-    def _close(self, which: np.ndarray) -> Items:
-        closed = {name: values[which] for name, values in self.open.items()}
-        for values in self.open.values():
-            values[which] = 0
-        names = ("reward", "done", "ended", "greedy")
-        window = [
-            {name: closed[name][:, delay : delay + self.length] for name in names}
-            for delay in range(self.n_steps)
-        ]
-        sequences = {
-            "state": closed["state"],  # one more than there are moves
-            "action": closed["action"][:, : self.length],
-            "memory": closed["memory"],
-            "valid": np.arange(self.length) < closed["time"][:, None],
+        window, order = self.window, (self.time + np.arange(self.n_steps)) % self.n_steps
+        goes_on = window["greedy"] if self.cut else np.ones_like(window["greedy"])
+        reward, steps = sum_rewards(
+            window["reward"], window["ended"], goes_on, order, self.discounts
+        )
+        last = order[steps - 1], np.arange(len(steps))
+        first = {name: window[name][order[0]] for name in window if name not in ("ended", "greedy")}
+        return first | {
+            "reward": reward,
+            "next_state": window["next_state"][last],
+            "done": window["done"][last].astype(np.float32),
+            "steps": steps.astype(np.float32),
         }
-        return n_step_return(window, self.gamma) | sequences
 
     def state_dict(self) -> dict[str, Any]:
-        return {"open": self.open}
+        return {"window": self.window, "time": self.time}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.open = state["open"]
+        self.window, self.time = state["window"], state["time"]
+
+
+@kernel
+def sum_rewards(
+    rewards: np.ndarray,  # (steps, boards), as are the next two
+    ended: np.ndarray,
+    goes_on: np.ndarray,  # whether a sum may take in this step, if it is not its first
+    order: np.ndarray,  # the steps, oldest first
+    discounts: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each board's discounted sum, and the number of steps in it."""
+    boards = rewards.shape[1]
+    sums, steps = rewards[order[0]].copy(), np.ones(boards, np.int32)
+    is_open = ~ended[order[0]]
+    for delay in range(1, len(order)):
+        reward, ends, may = rewards[order[delay]], ended[order[delay]], goes_on[order[delay]]
+        for board in range(boards):
+            counts = is_open[board] & may[board]
+            sums[board] += discounts[delay] * reward[board] * np.float32(counts)
+            steps[board] += counts
+            is_open[board] = counts & ~ends[board]
+    return sums, steps
