@@ -30,10 +30,12 @@ from dqn_snake.sweep.comparison import SCORE, compare
 from dqn_snake.sweep.job import Job
 from dqn_snake.sweep.output import as_csv, write_together
 from dqn_snake.sweep.runners import run_locally, run_on_cluster
-from dqn_snake.training.config import PRESETS, SETTINGS, Config, as_typed, one_of
+from dqn_snake.training.config import SETTINGS, Config, as_typed, one_of
 from dqn_snake.training.folder import RunFolder
-from dqn_snake.training.planning import DEVICES, choose_device, plan_network
+from dqn_snake.training.planning import DEVICES, make_plan
+from dqn_snake.training.presets import PRESETS
 from snake_observations import OBSERVATIONS
+from train_dqn import identify
 
 FOR_COMPARING = ("compare", "tags", "log", "name")  # all other flags are for training
 
@@ -102,11 +104,9 @@ def plan(args: argparse.Namespace) -> report.Groups:
         varied = [f"{n}={'+'.join(as_typed(v))}" for n, v in settings.items() if len(grid[n]) > 1]
         label, config = " ".join([preset, *varied]), PRESETS[preset].changed(**settings)
         try:
-            architecture = plan_network(config)
+            make_plan(config, "cpu" if args.scheduler else args.device)
         except InputError as error:
             raise InputError(f"{label}: {error}") from None
-        if not args.scheduler:
-            choose_device(args.device, config, architecture)
         seeds = dict.fromkeys(args.seeds)
         groups[label] = [config.changed(seed=seed) for seed in seeds]
 
@@ -118,8 +118,12 @@ def plan(args: argparse.Namespace) -> report.Groups:
         if OBSERVATIONS[config.observation].one_size and config.board[0] != board:
             size = format_board(board)
             raise InputError(f"{label} cannot be evaluated on {size}; add --set board={size}")
+    codes = {label: identify(configs[0]) for label, configs in groups.items()}
     return {
-        label: [Job(config, board, args.games, args.device) for config in configs]
+        label: [
+            Job(config, board, args.games, identify, codes[label], args.device)
+            for config in configs
+        ]
         for label, configs in groups.items()
     }
 

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,7 +19,9 @@ from typing import Any
 from dqn_checkpoint import RUNS
 from dqn_snake.inputs import Size, format_board
 from dqn_snake.training.config import Config
-from dqn_snake.training.folder import SOURCE, default_name, edited_files
+from dqn_snake.training.folder import SOURCE, default_name
+from dqn_snake.training.identity import differences
+from dqn_snake.training.presets import flags
 
 WINDOWS = sys.platform == "win32"
 TIME_TO_SAVE = 30  # seconds
@@ -29,6 +32,8 @@ class Job:
     config: Config
     board: Size  # to evaluate on
     games: int
+    identify: Callable[[Config], dict[str, Any]]  # what a run would learn from, on this machine
+    code: dict[str, Any]  # what that gave where the sweep was started
     device: str = "auto"
     trained: bool = False  # only the evaluation is left to do
     figures: dict[str, Any] | None = None
@@ -90,7 +95,7 @@ def run_here(job: Job, scripts: Scripts) -> Job:
     """An unfinished run is continued."""
     try:
         if not job.trained:
-            scripts.run("train_dqn", *job.config.flags(), "--device", job.device, "--no-copy")
+            scripts.run("train_dqn", *flags(job.config), "--device", job.device, "--no-copy")
         model = ["--model", RUNS / job.name, "--board", format_board(job.board)]
         output = scripts.run("evaluate_dqn", *model, "--games", job.games, "--jobs=1", "--json")
         job.figures = json.loads(output)
@@ -99,9 +104,9 @@ def run_here(job: Job, scripts: Scripts) -> Job:
     return job
 
 
-def run_on_worker(job: Job, code: dict[str, str]) -> Job:
+def run_on_worker(job: Job) -> Job:
     """Work in a temporary folder, and bring the run's files back."""
-    if edited := edited_files(code):
+    if edited := differences(job.code, job.identify(job.config)):
         job.error = f"the worker's code differs ({', '.join(edited)}); install the same there"
         return job
     with tempfile.TemporaryDirectory() as scratch:

@@ -12,7 +12,6 @@ from tqdm import tqdm
 
 from dqn_snake.inputs import InputError
 from dqn_snake.sweep.job import Job, Scripts, run_here, run_on_worker
-from dqn_snake.training.folder import code_digests
 
 Done = Callable[[Job], None]
 GLANCE = 0.2  # seconds. On Windows, a wait without an end would be deaf to Ctrl-C.
@@ -42,8 +41,7 @@ def run_on_cluster(jobs: list[Job], address: str, done: Done) -> None:
     with _connect(address) as client:
         if not _has_workers(client, address):
             raise InputError(f"the scheduler at {address} has no workers; start `dask worker`")
-        code = code_digests()
-        futures = {client.submit(run_on_worker, job, code, pure=False): job for job in jobs}
+        futures = {client.submit(run_on_worker, job, pure=False): job for job in jobs}
         while futures:
             time.sleep(GLANCE)
             for future in [future for future in futures if future.done()]:

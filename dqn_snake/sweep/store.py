@@ -19,7 +19,7 @@ FIGURES = {"mean_score", "win_rate", "mean_steps_to_win"}
 def recall(job: Job) -> None:
     """Note what of this job has been done before."""
     folder = RunFolder(job.name)
-    job.trained = folder.finished and not folder.obstacle(job.config)
+    job.trained = folder.finished and not folder.obstacle(job.config, job.code)
     if job.trained:
         result(job)  # refuses a damaged one before any work is done
         known = _evaluations(folder).get(_key(job))

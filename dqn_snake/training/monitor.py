@@ -3,6 +3,8 @@
 import threading
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
@@ -10,15 +12,26 @@ from typing import Any
 
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
-from tqdm import tqdm
 
-from dqn_snake.game.engine import ENDINGS, WIN, Boards
+from dqn_agent import DQNAgent
+from dqn_snake.game.engine import ENDINGS, Boards
 from dqn_snake.game.picture import board_picture
+from dqn_snake.progress import progress_bar
+from dqn_snake.training.clock import Clock
 from dqn_snake.training.config import Config, as_typed
-from dqn_snake.training.planning import Parts
 from env_snake import Outcome
 
 LOG_POINTS = 500  # per curve, however long the run
+# TensorBoard sorts the tags, and opens on the first. So two of them stand there once more.
+IN_FRONT = {"greedy/score": "0_score/greedy", "score/mean_100": "0_score/while_exploring"}
+GREEDY = {  # the tag of each figure of an evaluation
+    "mean_score": "greedy/score",
+    "mean_steps_to_win": "greedy/moves_to_win",
+    "merit": "greedy/merit",
+    "lane_share": "greedy/lane_share",
+    "predicted_q": "greedy/predicted_q",
+    "earned_return": "greedy/earned_return",
+}
 LAYOUT = {
     "1. Is it playing better?": {
         "Greedy score": ["Multiline", ["greedy/score"]],
@@ -26,6 +39,7 @@ LAYOUT = {
         "Score while exploring": ["Multiline", ["score/mean_100"]],
     },
     "2. Is the learning healthy?": {
+        "Predicted and earned": ["Multiline", ["greedy/predicted_q", "greedy/earned_return"]],
         "Q-values": ["Multiline", ["q_value/.*"]],
         "Loss": ["Multiline", ["loss"]],
         "Epsilon": ["Multiline", ["epsilon"]],
@@ -37,15 +51,15 @@ LAYOUT = {
 
 
 class Monitor:
-    def __init__(self, config: Config, parts: Parts) -> None:
-        self.config, self.agent, self.clock = config, parts.agent, parts.clock
+    def __init__(self, config: Config, agent: DQNAgent, clock: Clock, quiet: bool) -> None:
+        self.config, self.agent, self.clock, self.quiet = config, agent, clock, quiet
         self.returns = np.zeros(config.envs)  # of the games that are going on
         self.recent: deque[tuple[float, int, int]] = deque(maxlen=100)  # return, score, ending
         self.points = 0
 
-    def open(self, folder: Path) -> None:
+    @contextmanager
+    def opened(self, folder: Path) -> Iterator[None]:
         moves = self.clock.moves
-        threading.excepthook = _quiet_on_full_disk
         if any(folder.glob("events.*")):  # TensorBoard orders these by the second they began in
             time.sleep(1 - time.time() % 1)
         # Whatever was logged after the checkpoint is about to be logged again.
@@ -55,31 +69,38 @@ class Monitor:
             rows = "".join(f"| {name} | {' '.join(as_typed(value))} |\n" for name, value in values)
             self.writer.add_text("settings", "| setting | value |\n|---|---|\n" + rows, 0)
             self.writer.add_custom_scalars(LAYOUT)
-        self.bar = tqdm(
+        silence: dict[str, Any] = {"disable": True} if self.quiet else {}
+        self.bar = progress_bar(
             total=1.0,
             initial=self.clock.progress,
             bar_format="{percentage:3.0f}%|{bar}| {remaining} left{postfix}",
             smoothing=0.02,
-            dynamic_ncols=True,
-            leave=False,
-            disable=None,  # no bar when the output is not a terminal
+            **silence,
         )
         self.timed_from = time.monotonic(), moves
+        earlier, threading.excepthook = threading.excepthook, _quiet_on_full_disk
+        try:
+            with self.writer, self.bar:
+                yield
+        finally:
+            threading.excepthook = earlier
 
-    def close(self) -> None:
-        self.bar.close()
-        self.writer.close()
+    def show(self, status: str) -> None:
+        self.bar.set_postfix_str(status)
 
     def due_writer(self) -> SummaryWriter | None:
         """The writer if it is time for a point on the curves. One per update would be too many."""
         return self.writer if int(self.clock.progress * LOG_POINTS) > self.points else None
 
-    def count_games(self, outcome: Outcome) -> None:
+    def count_games(self, outcome: Outcome) -> int:
+        """Note the games that ended, and return how many did."""
         self.returns += outcome.rewards
-        for i in np.flatnonzero(outcome.ended):
-            game = float(self.returns[i]), int(outcome.scores[i]), int(outcome.endings[i])
-            self.recent.append(game)
-            self.returns[i] = 0
+        ended = np.flatnonzero(outcome.ended)
+        if len(ended):
+            facts = self.returns[ended], outcome.scores[ended], outcome.endings[ended]
+            self.recent.extend(zip(*(fact.tolist() for fact in facts), strict=True))
+            self.returns[ended] = 0
+        return len(ended)
 
     def log_games(self) -> None:
         self.points = int(self.clock.progress * LOG_POINTS)
@@ -94,27 +115,26 @@ class Monitor:
             scalars["score/mean_100"] = fmean(scores)
             for ending, name in ENDINGS.items():
                 scalars[f"endings/{name}"] = endings.count(ending) / len(endings)
-            status += f", score {fmean(scores):.1f}, wins {endings.count(WIN) / len(endings):.0%}"
+            status += f", score while exploring {fmean(scores):.1f}"
             if self.config.episodes:
-                status = (
-                    f"episode {self.clock.counts['episodes']}, reward {returns[-1]:.1f}, "
-                    f"epsilon {self.agent.epsilon:.2f}, {status}"
-                )
-        for tag, value in scalars.items():
-            self.writer.add_scalar(tag, value, moves)
+                episode, epsilon = self.clock.counts["episodes"], self.agent.epsilon
+                status = f"episode {episode}, reward {returns[-1]:.1f}, epsilon {epsilon:.2f}"
+        self._log(scalars)
         self.bar.set_postfix_str(status, refresh=False)
         self.bar.update(self.clock.progress - getattr(self.bar, "n", 0))
 
-    def log_validation(self, figures: dict[str, Any], last_board: Boards, is_best: bool) -> None:
-        moves = self.clock.moves
-        self.writer.add_scalar("greedy/score", figures["mean_score"], moves)
-        self.writer.add_scalar("greedy/win_rate", figures["wins"] / figures["games"], moves)
-        if figures["wins"]:
-            self.writer.add_scalar("greedy/moves_to_win", figures["mean_steps_to_win"], moves)
+    def log_validation(self, figures: dict[str, Any], last_board: Boards) -> None:
+        scalars = {tag: figures[name] for name, tag in GREEDY.items() if figures[name] is not None}
+        self._log(scalars | {"greedy/win_rate": figures["wins"] / figures["games"]})
         picture = board_picture(last_board, (400, 400))
-        self.writer.add_image("greedy/last_frame", picture, moves, dataformats="HWC")
-        tqdm.write(f"{moves:>12,} moves: {describe(figures)}{'  *best' * is_best}")
-        self.timed_from = time.monotonic(), moves
+        self.writer.add_image("greedy/last_frame", picture, self.clock.moves, dataformats="HWC")
+        self.timed_from = time.monotonic(), self.clock.moves
+        self.show("training")
+
+    def _log(self, scalars: dict[str, float]) -> None:
+        again = {IN_FRONT[tag]: value for tag, value in scalars.items() if tag in IN_FRONT}
+        for tag, value in (scalars | again).items():
+            self.writer.add_scalar(tag, value, self.clock.moves)
 
     def state_dict(self) -> dict[str, Any]:
         return {"returns": self.returns, "recent": list(self.recent), "points": self.points}
@@ -122,14 +142,6 @@ class Monitor:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.returns, self.points = state["returns"], state["points"]
         self.recent.extend(state["recent"])
-
-
-def describe(figures: dict[str, Any]) -> str:
-    """One validation in words."""
-    text = "greedy score {mean_score:.1f} on {board}, {wins} of {games} won".format(**figures)
-    if figures["wins"]:
-        text += f" in {figures['mean_steps_to_win']:,.0f} moves"
-    return text + (f", {figures['cut']} cut off by --eval-moves" if figures["cut"] else "")
 
 
 def _quiet_on_full_disk(failure: threading.ExceptHookArgs) -> None:

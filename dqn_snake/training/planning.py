@@ -1,173 +1,136 @@
-"""From settings to the parts of a run: environments, agent, buffer, accumulator and clock."""
+"""From settings to a plan: the boards, the network and the device. What cannot work is refused."""
 
-import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import psutil
 import torch
+from torch import nn
 
-from dqn_agent import DQNAgent
-from dqn_snake.game.starts import LEVELS, PER_LEVEL
-from dqn_snake.inputs import InputError, Size
-from dqn_snake.learning.returns import NStepAccumulator, SequenceAccumulator
-from dqn_snake.training.config import UNITS, Config
+from dqn_snake.game.starts import LEVELS, slots_per_level
+from dqn_snake.inputs import InputError, Size, check_name
+from dqn_snake.memory import free_memory
+from dqn_snake.training.config import Config
+from dqn_snake.training.mixes import MIXES
+from dqn_snake.tutorial_envs import SnakeEnvBatch
 from env_snake import VectorSnakeEnv
-from q_network import Architecture
-from replay_buffer import BLOCKS, ReplayBuffer
+from q_network import Actor, Architecture
+from replay_buffer import BLOCKS
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 GPU_PAYS_FROM = 10**8  # weights times samples per update; less is done before a GPU gets going
 
 
-class Clock:
-    """Counts moves, updates and episodes, the units in which every schedule is given."""
-
-    def __init__(self, config: Config) -> None:
-        self.limits = {"moves": config.steps, "episodes": config.episodes}
-        self.counts = self.before = dict.fromkeys(UNITS, 0)
-
-    def tick(self, **added: int) -> None:
-        self.before = self.counts
-        self.counts = {unit: count + added[unit] for unit, count in self.before.items()}
-
-    def is_due(self, every: int, unit: str) -> bool:
-        """Did the last tick pass a multiple of `every`?"""
-        return self.counts[unit] // every > self.before[unit] // every
-
-    @property
-    def moves(self) -> int:
-        return self.counts["moves"]
-
-    @property
-    def progress(self) -> float:
-        """From 0 at the start of the run to 1 at its end."""
-        return min(1.0, max(self.counts[unit] / end for unit, end in self.limits.items() if end))
-
-    def state_dict(self) -> dict[str, Any]:
-        return self.counts
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.counts = self.before = state
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    boards: list[Size]  # one for each environment
+    architecture: Architecture
+    capacity: int  # of the buffer, in transitions or sequences
+    memory: float  # roughly the bytes that the run needs, beyond the libraries
+    device: str
+    why_device: str
+    exploration_seed: int
+    sampling_seed: int
 
 
-@dataclass
-class Parts:
-    envs: VectorSnakeEnv
-    agent: DQNAgent
-    buffer: ReplayBuffer
-    accumulator: NStepAccumulator | SequenceAccumulator
-    clock: Clock
-
-
-def build_parts(config: Config, architecture: Architecture, device: str) -> Parts:
-    torch.set_num_threads(1)  # on networks this small a second thread only gets in the way
-    torch.set_flush_denormal(True)  # Adam's tiny averages would slow the CPU down
-    torch.manual_seed(config.seed)
-    explore_seed, sample_seed = np.random.SeedSequence(config.seed).generate_state(2).tolist()
-    envs = VectorSnakeEnv(
-        board_sizes(config),
-        config.observation,
-        config.reward,
-        seed=config.seed,
-        max_moves=config.max_moves,
-        late_starts=config.late_starts,
-    )
-    agent = DQNAgent(
-        architecture.state_dim,
-        architecture.action_dim,
-        device,
-        config.gamma,
-        config.lr,
-        config.batch_size,
-        config.epsilon_start,
-        config.epsilon_end,
-        config.epsilon_decay,
-        network=architecture.build(),
-        double=config.double,
-        advantage_learning=config.advantage_learning,
-        max_grad_norm=config.max_grad_norm,
-        games=config.envs,
-        epsilon_spread=config.epsilon_spread,
-        safe_exploration=config.safe_exploration,
-        seed=explore_seed,
-    )
-    accumulator = (
-        SequenceAccumulator(config.sequence_length, config.n_steps, config.gamma)
-        if config.recurrent
-        else NStepAccumulator(config.n_steps, config.gamma)
-    )
-    buffer = ReplayBuffer(config.capacity, seed=sample_seed)
-    return Parts(envs, agent, buffer, accumulator, Clock(config))
-
-
-def board_sizes(config: Config) -> list[Size]:
-    """One size per environment: those given, in turn, or else a mix.
-
-    Each board gets fewer moves than one large game takes, so endgames are learned on the small
-    ones. The mix has even sides from 4 to 30; on 30% of boards one or both are one longer.
-    """
-    if config.board:
-        return [config.board[i % len(config.board)] for i in range(config.envs)]
-    rng = np.random.default_rng(config.seed)
-    even = 2 * rng.integers(2, 16, size=(config.envs, 2))
-    extra = rng.choice([(0, 0), (1, 0), (0, 1), (1, 1)], config.envs, p=[0.7, 0.1, 0.1, 0.1])
-    return [(width, height) for width, height in (even + extra).tolist()]
-
-
-def plan_network(config: Config) -> Architecture:
-    """Work out the network from one state, and refuse a run that cannot work or will not fit."""
+def make_plan(config: Config, device: str = "auto") -> Plan:
     config.check()
-    sizes = set(board_sizes(config))
-    probes = [VectorSnakeEnv([size], config.observation, reward=None) for size in sizes]
-    if len({probe.state_shape for probe in probes}) > 1:
-        raise InputError(f"'{config.observation}' changes size with the board; give one --board")
-    state, action_dim = probes[0].states[0], probes[0].action_dim
-    in_bytes = state.dtype == np.uint8
-    architecture = Architecture(config.network, state.shape, action_dim, config.hidden, in_bytes)
+    given = [config.board[i % len(config.board)] for i in range(config.envs) if config.board]
+    boards = given or MIXES[config.mix].sizes(config.envs, config.seed)
+    architecture = _fit_network(config, boards)
+    with torch.device("meta"):  # shapes only, no memory
+        network = architecture.build()
 
-    cells = max((width + 2) * (height + 2) for width, height in sizes)
-    boards = config.envs + (LEVELS * PER_LEVEL if config.late_starts else 0)
-    floats_per_sample = 16 * state.size + 4 * sum(config.hidden)
+    item_moves = config.sequence_length if hasattr(network, "memory_dim") else 1
+    capacity = config.buffer_size // item_moves
+    if config.batch_size > capacity:
+        raise InputError(
+            f"a batch of {config.batch_size} is larger than the buffer of {capacity} "
+            f"{'sequences' if item_moves > 1 else 'transitions'}; "
+            "lower --batch-size or raise --buffer-size"
+        )
+    if hasattr(network, "memory_dim") and config.n_steps > config.sequence_length:
+        raise InputError("--n-steps is longer than a sequence; raise --sequence-length")
+
+    samples = config.batch_size * item_moves
+    memory = _check_memory(config, boards, architecture, _count_weights(network), samples)
+    _check_output(architecture)
+    seeds = np.random.SeedSequence(config.seed).generate_state(2).tolist()
+    where = _choose_device(device, network, samples)
+    return Plan(config, boards, architecture, capacity, memory, *where, *seeds)
+
+
+def _fit_network(config: Config, boards: list[Size]) -> Architecture:
+    """Work out the network from the states, and try the reward once."""
+    kind = SnakeEnvBatch if config.snake_env else VectorSnakeEnv
+    games = [kind([size] * 2, config.observation, config.reward, seed=0) for size in set(boards)]
+    if len({envs.state_shape for envs in games}) > 1:
+        raise InputError(f"'{config.observation}' changes size with the board; give one --board")
+    envs = games[0]
+    envs.step(np.ones(len(envs), np.int64))
+    sizes = envs.state_shape, envs.action_dim, config.hidden
+    in_bytes = envs.states.dtype == np.uint8
+    return Architecture(config.network, *sizes, in_bytes, envs.observation.value_only)
+
+
+def _check_output(architecture: Architecture) -> None:
+    boards, dtype = 5, np.uint8 if architecture.in_bytes else np.float32
+    with torch.random.fork_rng(devices=[]):
+        actor = Actor(architecture.build(), boards)
+        shape = actor.q_values(np.zeros((boards, *architecture.state_shape), dtype)).shape
+    if shape != (boards, architecture.action_dim):
+        raise InputError(
+            f"the network '{architecture.kind}' must give {architecture.action_dim} Q-values for "
+            f"each state, but for {boards} states it gave the shape {shape}"
+        )
+
+
+def _check_memory(
+    config: Config, boards: list[Size], architecture: Architecture, weights: int, samples: int
+) -> float:
+    cells = max((width + 2) * (height + 2) for width, height in boards)
+    sizes = len(set(boards))
+    saved = sizes * LEVELS * slots_per_level(sizes) if config.late_starts else 0
+    state = architecture.state_dim * (1 if architecture.in_bytes else 4)
     needs = {  # in bytes, by the flag that lowers each
-        "--buffer-size": config.buffer_size * (2 * state.nbytes + 24) * (1 + 1 / BLOCKS),
-        "--envs": 12 * cells * boards + (config.n_steps + 8) * state.nbytes * config.envs,
-        "--hidden": 4 * 6 * count_weights(architecture),
-        "--batch-size": 4 * floats_per_sample * samples_per_update(config),
+        "--buffer-size": config.buffer_size * (2 * state + 40) * (1 + 1 / BLOCKS),
+        "--envs": 8 * cells * (len(boards) + saved)
+        + 2 * (config.n_steps + 4) * state * len(boards),
+        "--hidden": 4 * 8 * weights,
+        "--batch-size": 4 * (16 * architecture.state_dim + 4 * sum(config.hidden)) * samples,
     }
-    needed, free = sum(needs.values()), psutil.virtual_memory().available
+    needed, free = sum(needs.values()), free_memory()
     if needed > free:
         raise InputError(
             f"this run needs about {needed / 1e9:,.1f} GB of memory and {free / 1e9:.1f} GB is "
             f"free; lower {max(needs, key=lambda flag: needs[flag])} or use a smaller board"
         )
-    return architecture
+    return needed
 
 
-def count_weights(architecture: Architecture) -> int:
-    try:
-        with torch.device("meta"):  # shapes only, no memory
-            network = architecture.build()
-    except ValueError as error:
-        raise InputError(str(error)) from None
-    return sum(math.prod(weights.shape) for weights in network.parameters())
+def _count_weights(network: nn.Module) -> int:
+    return sum(weights.numel() for weights in network.parameters())
 
 
-def samples_per_update(config: Config) -> int:
-    return config.batch_size * (config.sequence_length if config.recurrent else 1)
-
-
-def choose_device(asked: str, config: Config, architecture: Architecture) -> tuple[str, str]:
+def _choose_device(asked: str, network: nn.Module, samples: int) -> tuple[str, str]:
     """The device to train on, and why."""
-    found = {"cpu": True, "cuda": torch.cuda.is_available(), "mps": torch.mps.is_available()}
-    if asked != "auto":
-        if not found[asked]:
-            raise InputError(f"torch finds no {asked} device here; use --device cpu")
-        return asked, "as asked"
-    if not found["cuda"]:
+    if check_name("device", str(asked), DEVICES) != "auto":
+        if not _works(str(asked)):
+            raise InputError(f"torch finds no {asked} device that works here; use --device cpu")
+        return str(asked), "as asked"
+    if not torch.cuda.is_available():
         return "cpu", "no CUDA device found"
-    work = count_weights(architecture) * samples_per_update(config)
-    if architecture.kind == "conv" or work >= GPU_PAYS_FROM:
-        return "cuda", "the network is large enough to gain from it"
-    return "cpu", "the network is too small to gain from CUDA"
+    convolves = any(isinstance(layer, nn.Conv2d) for layer in network.modules())
+    if not convolves and _count_weights(network) * samples < GPU_PAYS_FROM:
+        return "cpu", "the network is too small to gain from CUDA"
+    if not _works("cuda"):
+        return "cpu", "this torch cannot use the CUDA device"
+    return "cuda", "the network is large enough to gain from it"
+
+
+def _works(device: str) -> bool:
+    """torch lists an old GPU for which it has no code, so only trying tells."""
+    try:
+        return bool((torch.ones(1, device=device) + 1).item())
+    except (RuntimeError, AssertionError):
+        return False

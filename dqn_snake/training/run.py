@@ -1,87 +1,116 @@
-"""All that goes on around the training loop: signals, checkpoints, and keeping the best model."""
+"""What goes on between the steps of training: counting, keeping the best model, saving."""
 
-import signal
 import time
-from collections.abc import Callable
-from typing import Any
+from dataclasses import asdict
+from typing import Any, NamedTuple
 
+import torch
+
+from dqn_agent import DQNAgent
 from dqn_checkpoint import Model, is_finite, save_model
-from dqn_snake.game.engine import Boards
+from dqn_snake.files import write_bytes
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError
+from dqn_snake.learning.returns import NStepReturns
+from dqn_snake.learning.sequences import Sequences
 from dqn_snake.training.checkpoint import load_checkpoint, save_checkpoint
-from dqn_snake.training.config import Config
-from dqn_snake.training.folder import RunFolder
+from dqn_snake.training.clock import Clock
 from dqn_snake.training.monitor import Monitor
-from dqn_snake.training.planning import build_parts
+from dqn_snake.training.planning import Plan
+from dqn_snake.training.report import Report
+from dqn_snake.training.request import Request
 from dqn_snake.training.validation import validate
-from env_snake import Outcome
-from q_network import Architecture
+from env_snake import Outcome, VectorSnakeEnv
+from replay_buffer import ReplayBuffer
 
 SAVE_EVERY = 45  # seconds
-MIN_UPDATES = 100  # between two validations; fewer would show nothing new
+MIN_UPDATES = 100  # between two evaluations; fewer would show nothing new
+
+
+class Parts(NamedTuple):
+    envs: VectorSnakeEnv
+    agent: DQNAgent
+    buffer: ReplayBuffer
+    returns: NStepReturns | Sequences
+    clock: Clock
 
 
 class Run:
-    """One training run. Inside `with run:`, Ctrl-C and SIGTERM only ask the loop to stop."""
+    """What the training loop asks for between its steps."""
 
-    def __init__(
-        self, config: Config, architecture: Architecture, device: str, folder: RunFolder
-    ) -> None:
-        self.config, self.folder = config, folder
-        self.parts = build_parts(config, architecture, device)
-        self.clock, self.monitor = self.parts.clock, Monitor(config, self.parts)
-        board = config.board[0] if config.board else TUTORIAL_BOARD
-        about = config.observation, config.reward, board, config.preset
-        self.model = Model(self.parts.agent.q_net, architecture, *about)
-        self.watch: Callable[[Boards], None] = lambda boards: None
+    def __init__(self, request: Request, plan: Plan, parts: Parts) -> None:
+        self.config, self.folder, self.plan, self.parts = plan.config, request.folder, plan, parts
+        self.clock, self.report = parts.clock, Report(request.quiet)
+        self.monitor = Monitor(self.config, parts.agent, parts.clock, request.quiet)
+        self.window: Any = None  # of --watch
         self.validations: list[dict[str, Any]] = []
+        self.games: list[str] = []  # a record of one game from each of them
         self.next_validation = 1  # due at this many parts in `config.evaluations` of the run
         self.seconds = 0.0  # of training, up to `saved_at`
         self.saved_at = time.monotonic()
         self.stop_signal = 0
 
-    def start_from(self, model: Model) -> None:
-        """Take over a model's weights. They are validated first, so the best is never worse."""
-        self.model.network.load_state_dict(model.network.state_dict())
-        self.parts.agent.update_target()
-        self.next_validation = 0
+    @property
+    def complete(self) -> bool:
+        return self.next_validation > self.config.evaluations
 
-    def __enter__(self) -> "Run":
-        stops = (signal.SIGINT, signal.SIGTERM)
-        self.handlers = {stop: signal.signal(stop, self._ask_to_stop) for stop in stops}
-        self.monitor.open(self.folder.path)
-        if not self.folder.checkpoint.exists():
-            self.save()
-        return self
+    @property
+    def over(self) -> bool:
+        return self.complete or bool(self.stop_signal)
 
-    def __exit__(self, *error: object) -> None:
-        try:
-            self.monitor.close()
-        finally:
-            for stop, handler in self.handlers.items():
-                signal.signal(stop, handler)
+    @property
+    def writer(self) -> Any:
+        """TensorBoard's, if it is time for a point on the curves. Else None."""
+        return self.monitor.due_writer()
 
-    def goes_on(self) -> bool:
-        """Between two steps: validate and save when due, and say whether to take another."""
-        if self.clock.progress * self.config.evaluations >= self.next_validation:
-            self._validate()
-        if self.next_validation > self.config.evaluations:
-            result = {"validations": self.validations, "seconds": self._count_seconds()}
-            self.folder.finish(self.clock.counts | result)
-            return False
-        if not self._attend():
-            self.save()
-            return False
-        return True
+    @property
+    def model(self) -> Model:
+        config, agent = self.config, self.parts.agent
+        return Model(
+            agent.playing_net,
+            self.plan.architecture,
+            config.observation,
+            config.reward,
+            config.board[0] if config.board else TUTORIAL_BOARD,
+            config.preset,
+            snake_env=config.snake_env,
+            settings=asdict(config) | {"epsilon": agent.epsilon},
+        )
 
-    def count(self, outcome: Outcome, updated: bool) -> None:
+    def count(self, outcome: Outcome, updates: int) -> None:
         """Note one step of all boards."""
-        self.monitor.count_games(outcome)
-        log_due = self.monitor.due_writer()
-        episodes = int(outcome.ended.sum())
-        self.clock.tick(moves=self.config.envs, updates=int(updated), episodes=episodes)
+        log_due, episodes = self.writer, self.monitor.count_games(outcome)
+        self.clock.tick(moves=self.config.envs, updates=updates, episodes=episodes)
         if log_due:
             self.monitor.log_games()
+        self._glance()
+
+    def evaluate_if_due(self) -> None:
+        """Play greedy games, and save the model if it is the best so far."""
+        if self.clock.progress * self.config.evaluations < self.next_validation:
+            return
+        updates = self.clock.counts["updates"]
+        fresh = updates - (self.validations[-1]["updates"] if self.validations else 0)
+        if fresh >= MIN_UPDATES or self.clock.progress in (0, 1):
+            self._check_weights()
+            self.monitor.show("evaluating: greedy games")
+            validation = validate(self.model, self.config, self._goes_on)
+            if validation is None:
+                return  # stopped: it is still due when the run goes on
+            figures = self.clock.counts | validation.figures
+            figures["best"] = all(figures["merit"] >= old["merit"] for old in self.validations)
+            if figures["best"]:
+                save_model(self.model, self.folder.best)
+            self.validations.append(figures)
+            if validation.game:
+                self.games.append(validation.game.to_line(trained=self.clock.moves))
+                write_bytes(self.folder.games, "".join(self.games).encode())
+            self.monitor.log_validation(figures, validation.last_board)
+            self.report.evaluation(figures)
+        self.next_validation = int(self.clock.progress * self.config.evaluations) + 1
+
+    def save_if_due(self) -> None:
+        if time.monotonic() - self.saved_at >= SAVE_EVERY:
+            self.save()
 
     def save(self) -> None:
         self._check_weights()
@@ -89,56 +118,54 @@ class Run:
         if not self.validations:
             save_model(self.model, self.folder.best)
         state = {name: part.state_dict() for name, part in self._stateful().items()}
-        own = {"validations": self.validations, "next_validation": self.next_validation}
-        save_checkpoint(state | own | {"seconds": self._count_seconds()}, self.folder.checkpoint)
+        state |= {name: getattr(self, name) for name in ("validations", "games", "next_validation")}
+        state |= {"torch_rng": torch.get_rng_state(), "seconds": self.count_seconds()}
+        save_checkpoint(state, self.folder.checkpoint)
 
     def load(self) -> None:
-        state = load_checkpoint(self.folder.checkpoint)
         try:
+            state = load_checkpoint(self.folder.checkpoint, self.config, self.parts.envs)
             for name, part in self._stateful().items():
                 part.load_state_dict(state[name])
+        except InputError:
+            raise
         except (KeyError, ValueError, RuntimeError):
             raise InputError(
                 f"{self.folder.checkpoint} does not fit the network or observation as they are "
                 "now; undo that edit, or start a new run"
             ) from None
-        self.validations, self.next_validation = state["validations"], state["next_validation"]
-        self.seconds = state["seconds"]
+        for name in ("validations", "games", "next_validation", "seconds"):
+            setattr(self, name, state[name])
+        torch.set_rng_state(state["torch_rng"])
 
-    def _stateful(self) -> dict[str, Any]:
-        return vars(self.parts) | {"monitor": self.monitor}
+    def start_from(self, model: Model) -> None:
+        """Take over a model's weights. They are evaluated first, so the best is never worse."""
+        self.parts.agent.q_net = model.network.requires_grad_()
+        self.next_validation = 0
 
-    def _attend(self) -> bool:
-        """What cannot wait, even during a validation. False once a signal has come."""
-        if time.monotonic() - self.saved_at >= SAVE_EVERY:
-            self.save()
-        self.watch(self.parts.envs.boards)
-        return not self.stop_signal
+    def ask_to_stop(self, number: int, frame: object) -> None:
+        self.stop_signal = number
 
-    def _validate(self) -> None:
-        updates = self.clock.counts["updates"]
-        fresh = updates - (self.validations[-1]["updates"] if self.validations else 0)
-        if fresh >= MIN_UPDATES or self.clock.progress in (0, 1):
-            self._check_weights()
-            validation = validate(self.model, self.config, self._attend)
-            if validation is None:
-                return  # stopped: it is still due when the run goes on
-            figures, last_board = validation
-            is_best = all(figures["merit"] >= earlier["merit"] for earlier in self.validations)
-            if is_best:
-                save_model(self.model, self.folder.best)
-            self.validations.append(self.clock.counts | figures | {"best": is_best})
-            self.monitor.log_validation(figures, last_board, is_best)
-        self.next_validation = int(self.clock.progress * self.config.evaluations) + 1
-
-    def _check_weights(self) -> None:
-        if not is_finite(self.model.network):
-            raise FloatingPointError("the weights are no longer finite")
-
-    def _count_seconds(self) -> float:
+    def count_seconds(self) -> float:
         before, self.saved_at = self.saved_at, time.monotonic()
         self.seconds += self.saved_at - before
         return self.seconds
 
-    def _ask_to_stop(self, number: int, frame: object) -> None:
-        self.stop_signal = number
+    def _stateful(self) -> dict[str, Any]:
+        """By the names that they have in a checkpoint, which must stay."""
+        names = "envs", "agent", "buffer", "accumulator", "clock", "monitor"
+        return dict(zip(names, (*self.parts, self.monitor), strict=True))
+
+    def _goes_on(self) -> bool:
+        """What cannot wait for the end of an evaluation. False once a signal has come."""
+        self.save_if_due()
+        self._glance()
+        return not self.stop_signal
+
+    def _glance(self) -> None:
+        if self.window:
+            self.window.glance(self.parts.envs.boards, self.clock.progress)
+
+    def _check_weights(self) -> None:
+        if not is_finite(self.parts.agent.q_net):
+            raise FloatingPointError("the weights are no longer finite")

@@ -7,26 +7,31 @@ from typing import Any, NamedTuple
 from dqn_checkpoint import Model
 from dqn_evaluation import Match, Result, split_games
 from dqn_snake.game.engine import START_LENGTH, Boards
+from dqn_snake.game.records import Record
 from dqn_snake.inputs import Size, format_board
 from dqn_snake.training.config import Config
+from dqn_snake.training.mixes import MIXES, Trial
+from dqn_snake.training.study import Study
 from env_snake import VALIDATION
+from snake_observations import OBSERVATIONS
+
+STUDIED_GAMES = 16
+SMALL_BOARD = (10, 10)
 
 
-class Trial(NamedTuple):
-    board: Size
-    goal: int  # the score that counts as success
-    max_moves: int
+class Validation(NamedTuple):
+    figures: dict[str, Any]
+    last_board: Boards  # as one game left it
+    game: Record | None  # a small one, to keep
 
 
-def trials(config: Config) -> list[Trial]:
-    """What to play. The first trial gives the figures that are shown.
+class Interrupted(Exception):
+    pass
 
-    Whole games on a large board are too slow to play often, and small boards alone hide a model
-    that circles for ever in open space. So a run on mixed boards also plays large openings.
-    """
-    boards = dict.fromkeys(config.board or [(16, 16), (10, 10)])
-    whole_games = [Trial((w, h), w * h - START_LENGTH, config.eval_moves) for w, h in boards]
-    return whole_games if config.board else [*whole_games, Trial((64, 48), 10, 1000)]
+
+def trials(config: Config) -> tuple[Trial, ...]:
+    """What to play. The first trial gives the figures that are shown."""
+    return tuple(map(Trial, dict.fromkeys(config.board))) or MIXES[config.mix].trials
 
 
 def merit(result: Result, trial: Trial) -> float:
@@ -34,33 +39,48 @@ def merit(result: Result, trial: Trial) -> float:
 
     Speed does not count: a few games cannot tell it from luck, and would pick an early model.
     """
-    return result.score / trial.goal + (result.ending == "win")
+    goal = trial.goal or trial.board[0] * trial.board[1] - START_LENGTH
+    return result.score / goal + (result.ending == "win")
 
 
-def validate(
-    model: Model, config: Config, go_on: Callable[[], bool]
-) -> tuple[dict[str, Any], Boards] | None:
-    """Return the figures and one game's last position, or None once `go_on` says no."""
-    merits, shown = [], None
-    for trial in trials(config):
+def validate(model: Model, config: Config, go_on: Callable[[], bool]) -> Validation | None:
+    """None once `go_on` says no."""
+
+    def play(trial: Trial, games: int, **options: Any) -> tuple[list[Result], Boards]:
         results = []
-        for numbers in split_games(config.eval_games):
-            limits: dict[str, Any] = {"goal": trial.goal, "max_moves": trial.max_moves}
-            match = Match(model, trial.board, numbers, config.seed, purpose=VALIDATION, **limits)
+        options |= {"max_moves": trial.max_moves or config.eval_moves, "purpose": VALIDATION}
+        options |= {"goal": trial.goal} if trial.goal else {}
+        for numbers in split_games(games):
+            match = Match(model, trial.board, numbers, config.seed, **options)
             while len(match.play(0.1).numbers):
                 if not go_on():
-                    return None
+                    raise Interrupted
             results += match.results
-        merits.append(fmean(merit(result, trial) for result in results))
-        shown = shown or (_figures(results, trial), match.last_board)
-    assert shown
-    return shown[0] | {"merit": fmean(merits)}, shown[1]
+        return results, match.last_board
+
+    def one_game(board: Size) -> Record | None:
+        (result,), _ = play(Trial(board), 1, record=True)
+        return result.record if result.ending != "cut" else None
+
+    one_size = OBSERVATIONS[config.observation].one_size
+    try:
+        played = {trial: play(trial, config.eval_games) for trial in trials(config)}
+        board, study = config.board[0] if config.board else SMALL_BOARD, Study()
+        games = min(STUDIED_GAMES, config.eval_games)
+        studied, _ = play(Trial(board), games, paid=True, watch=study.note)
+        game = one_game(board if max(board) <= 16 or one_size else SMALL_BOARD)
+    except Interrupted:
+        return None
+    first, (results, last_board) = next(iter(played.items()))
+    merits = [fmean(merit(game, trial) for game in games) for trial, (games, _) in played.items()]
+    figures = _figures(results, first.board) | study.figures(studied, config.gamma)
+    return Validation(figures | {"merit": fmean(merits)}, last_board, game)
 
 
-def _figures(results: list[Result], trial: Trial) -> dict[str, Any]:
+def _figures(results: list[Result], board: Size) -> dict[str, Any]:
     wins = [result.moves for result in results if result.ending == "win"]
     return {
-        "board": format_board(trial.board),
+        "board": format_board(board),
         "games": len(results),
         "wins": len(wins),
         "cut": sum(result.ending == "cut" for result in results),

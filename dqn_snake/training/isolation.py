@@ -1,0 +1,50 @@
+"""Keeping a run and the program around it apart: torch's global state, and signals."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_ONE_AT_A_TIME = threading.RLock()  # all threads share torch's random generator
+
+
+class Stopped(KeyboardInterrupt):
+    """A signal came, and the run has been saved."""
+
+    def __init__(self, folder: Path, signal: int) -> None:
+        super().__init__(f"{folder} is saved; the same call continues it")
+        self.folder, self.signal = folder, signal
+
+
+@contextmanager
+def own_torch(seed: int) -> Iterator[None]:
+    """Seed torch and make it quick for small networks, and afterwards leave it as it was."""
+    with _ONE_AT_A_TIME, torch.random.fork_rng(devices=[]):
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)  # a second thread only gets in the way
+        torch.set_flush_denormal(True)  # Adam's tiny averages would slow the CPU down
+        torch.manual_seed(seed)
+        try:
+            with torch.enable_grad():
+                yield
+        finally:
+            torch.set_flush_denormal(False)
+            torch.set_num_threads(threads)
+
+
+@contextmanager
+def catching_stops(handler: Callable[[int, Any], None]) -> Iterator[None]:
+    """Only the main thread gets signals. One that is ignored, as under nohup, stays so."""
+    is_main = threading.current_thread() is threading.main_thread()
+    stops = [stop for stop in STOPS if is_main and signal.getsignal(stop) != signal.SIG_IGN]
+    earlier = {stop: signal.signal(stop, handler) for stop in stops}
+    try:
+        yield
+    finally:
+        for stop, earlier_handler in earlier.items():
+            signal.signal(stop, earlier_handler)

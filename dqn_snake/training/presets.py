@@ -1,0 +1,232 @@
+"""The presets. Each says all that it changes from plain DQN, so none depends on the default."""
+
+import inspect
+from dataclasses import replace
+from typing import Any
+
+from dqn_agent import DQNAgent
+from dqn_snake.training.config import SETTINGS, Config, as_typed, flag
+from env_snake import SnakeEnv
+from q_network import QNetwork
+
+DEFAULT = Config(
+    preset="default",
+    steps=15_000_000,
+    mix="small",
+    observation="nearby",
+    reward="events",
+    envs=512,
+    late_starts=0.8,
+    network="towers",
+    hidden=(64, 64),
+    averaging=0.01,
+    gamma=0.995,
+    n_steps=60,
+    cut=False,
+    advantage_learning=0.9,
+    gap_limit=2.0,
+    stored_gap=True,
+    target_sync=32,
+    margin=2.0,
+    lr=2e-3,
+    lr_final=0.03,
+    weight_decay=0.1,
+    batch_size=512,
+    buffer_size=18_000,
+    epsilon_start=0.0,
+    epsilon_end=0.0,
+    temperature=0.3,
+    temperature_spread=10.0,
+)
+
+
+def _defaults(of: type) -> dict[str, Any]:
+    return {name: each.default for name, each in inspect.signature(of).parameters.items()}
+
+
+# The tutorial's classes are the source of their own settings, so that an edit to them counts.
+_ENV, _AGENT = _defaults(SnakeEnv), _defaults(DQNAgent)
+TUTORIAL = Config(
+    preset="tutorial",
+    episodes=1000,
+    snake_env=True,
+    board=_ENV["board"] or tuple(_ENV[side] // _ENV["cell_size"] for side in ("width", "height")),
+    observation=_ENV["observation"],
+    reward=_ENV["reward"],
+    max_moves=2000,
+    hidden=(_defaults(QNetwork)["hidden_dim"],) * 3,
+    gamma=_AGENT["gamma"],
+    loss=_AGENT["loss"],
+    lr=_AGENT["lr"],
+    batch_size=_AGENT["batch_size"],
+    epsilon_start=_AGENT["epsilon_start"],
+    epsilon_end=_AGENT["epsilon_end"],
+    epsilon_decay=_AGENT["epsilon_decay"],
+    target_sync=20,
+    target_sync_unit="episodes",
+    buffer_size=10_000,
+    warmup=200,
+    warmup_unit="episodes",
+)
+
+LANES = Config(
+    preset="lanes",
+    steps=8_000_000,
+    mix="wide",
+    observation="features",
+    reward="lanes",
+    envs=256,
+    network="dueling",
+    hidden=(128, 128, 128),
+    gamma=0.95,
+    n_steps=3,
+    double=True,
+    advantage_learning=0.3,
+    target_sync=50,
+    lr=2e-3,
+    lr_final=0.03,
+    batch_size=512,
+    warmup=5000,
+    epsilon_start=0.1,
+    epsilon_end=0.1,
+    epsilon_spread=100.0,
+    safe_exploration=0.9,
+)
+
+LAB = Config(
+    preset="lab",
+    steps=100_000,
+    board=((8, 8),),
+    observation="ten",
+    reward="plain",
+    envs=32,
+    hidden=(64, 64, 64),
+    gamma=0.95,
+    target_sync=50,
+    lr=2e-3,
+    lr_final=0.1,
+    batch_size=128,
+    buffer_size=50_000,
+    warmup=1000,
+    epsilon_start=1.0,
+    epsilon_end=0.05,
+    epsilon_decay=30_000,
+    epsilon_schedule="linear",
+    eval_moves=1000,
+)
+
+RAINBOW = replace(
+    LAB,
+    preset="rainbow",
+    network="rainbow",
+    double=True,
+    n_steps=3,
+    replay="prioritized",
+    loss="huber",
+    target_sync=1,
+    tau=0.02,
+    epsilon_start=0.0,
+    epsilon_end=0.0,
+)
+
+LSTM = Config(
+    preset="lstm",
+    steps=1_000_000,
+    board=((12, 12),),
+    observation="ten-and-turn",
+    reward="plain",
+    envs=128,
+    network="lstm",
+    hidden=(64, 64),
+    gamma=0.95,
+    n_steps=3,
+    double=True,
+    target_sync=100,
+    lr=2e-3,
+    lr_final=0.03,
+    batch_size=32,
+    warmup=5000,
+    epsilon_start=0.02,
+    epsilon_end=0.02,
+    epsilon_spread=20.0,
+    safe_exploration=0.9,
+    eval_games=256,
+)
+
+RNN = replace(LSTM, preset="rnn", network="rnn")
+
+PIXELS = Config(
+    preset="pixels",
+    steps=5_000_000,
+    board=((6, 6),),
+    observation="pixels",
+    reward="clipped",
+    envs=128,
+    network="conv",
+    hidden=(128,),
+    gamma=0.95,
+    target_sync=50,
+    lr=3e-3,
+    lr_final=0.03,
+    batch_size=128,
+    warmup=5000,
+    epsilon_start=1.0,
+    epsilon_end=0.02,
+    epsilon_decay=100_000,
+    eval_games=256,
+)
+
+IMAGE = Config(
+    preset="image",
+    steps=6_000_000,
+    board=((6, 6),),
+    observation="image",
+    reward="plain",
+    envs=256,
+    late_starts=0.6,
+    network="dueling",
+    hidden=(128, 128, 64),
+    gamma=0.99,
+    n_steps=10,
+    double=True,
+    target_sync=30,
+    lr=2e-3,
+    lr_final=0.03,
+    batch_size=256,
+    warmup=5000,
+    epsilon_start=0.02,
+    epsilon_end=0.02,
+    epsilon_spread=100.0,
+    safe_exploration=0.9,
+    evaluations=20,
+    eval_games=256,
+)
+
+PRESETS = {
+    config.preset: config
+    for config in (DEFAULT, TUTORIAL, LANES, LAB, RAINBOW, RNN, LSTM, PIXELS, IMAGE)
+}
+
+
+def differences(config: Config) -> dict[str, Any]:
+    """The settings that `changed` needs to make this out of its preset."""
+    base = PRESETS[config.preset]
+    if (config.steps, config.episodes) != (base.steps, base.episodes):
+        base = replace(base, steps=0, episodes=0)
+    values = {name: getattr(config, name) for name in SETTINGS}
+    changes = {name: value for name, value in values.items() if value != getattr(base, name)}
+    if changes.get("board") == ():  # only a mix can be typed in place of the preset's board
+        changes["mix"] = config.mix
+        del changes["board"]
+    return changes
+
+
+def flags(config: Config) -> list[str]:
+    """The arguments of train_dqn.py that give these settings."""
+    words = [] if config.preset == "default" else ["--preset", config.preset]
+    for name, value in differences(config).items():
+        if isinstance(value, bool):
+            words.append(flag(name if value else f"no_{name}"))
+        else:
+            words += [flag(name), *as_typed(value)]
+    return words

@@ -1,0 +1,134 @@
+"""What a run says in the terminal, in lines that fit 80 columns."""
+
+import inspect
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from dqn_agent import DQNAgent
+from dqn_checkpoint import LATEST
+from dqn_snake.cli import command
+from dqn_snake.files import read_json
+from dqn_snake.inputs import format_board
+from dqn_snake.training import presets
+from dqn_snake.training.folder import SOURCE, RunFolder
+from dqn_snake.training.planning import Plan
+from dqn_snake.training.result import Result
+from dqn_snake.training.validation import trials
+from q_network import QNetwork
+from snake_observations import OBSERVATIONS
+from snake_rewards import REWARDS
+
+WIDTH = 79
+TOO_FEW_UPDATES = 500
+COLUMNS = "{:>12} {:>8} {:>8} {:>12} {:>9} {:>7}  {}"
+
+
+class Report:
+    def __init__(self, quiet: bool) -> None:
+        self.quiet = quiet
+
+    def say(self, text: str) -> None:
+        """Names and paths stay whole, so that they can be copied."""
+        if not self.quiet:
+            lines = textwrap.wrap(text, WIDTH, break_long_words=False, break_on_hyphens=False)
+            tqdm.write("\n".join(lines))
+
+    def beginning(self, plan: Plan, agent: DQNAgent) -> None:
+        """Which code this run uses, so that a reader can tell whether an edit counts."""
+        config, network = plan.config, type(agent.q_net)
+        observation, reward = OBSERVATIONS[config.observation].function, REWARDS[config.reward]
+        state, step = (
+            ", via SnakeEnv." + m if config.snake_env else "" for m in ("_get_state", "step")
+        )
+        rows = {
+            "observation": f"{config.observation} ({_file(observation)}){state}",
+            "reward": f"{config.reward} ({_file(reward)}){step}",
+            "network": f"{config.network}: {network.__name__} ({_file(network)})",
+            "settings": f"preset {config.preset} ({_file(presets)})",
+            "device": f"{plan.device} ({plan.why_device})",
+        }
+        unused = ["QNetwork"] * (not isinstance(agent.q_net, QNetwork))
+        unused += ["SnakeEnv", "DQNAgent's default values"] * (not config.snake_env)
+        rows |= {"not used": ", ".join(unused)} if unused else {}
+        for name, text in rows.items():
+            self.say(f"  {name:<13}{text}")
+
+        first, *others = trials(config)
+        self.say("")
+        self.say(
+            f"Each line is {config.eval_games} greedy games, without exploration, on "
+            f"{format_board(first.board)}. The best model has the highest merit: the share of the "
+            f"goal that it reaches, plus 1 for a win{', on this and other boards' * bool(others)}."
+        )
+        self.say(COLUMNS.format("trained", "score", "wins", "moves a win", "on lanes", "merit", ""))
+
+    def evaluation(self, figures: dict[str, Any]) -> None:
+        moves = figures["mean_steps_to_win"]
+        notes = ["best"] * figures["best"] + [f"{figures['cut']} cut off"] * bool(figures["cut"])
+        cells = f"{figures['moves']:,} {figures['mean_score']:.1f} {figures['wins']}".split()
+        cells += [f"{moves:,.0f}" if moves else "-", f"{figures['lane_share']:.1%}"]
+        self.say(COLUMNS.format(*cells, f"{figures['merit']:.3f}", ", ".join(notes)))
+
+    def finished(
+        self, folder: RunFolder, result: dict[str, Any], copied: bool, backup: Path | None
+    ) -> None:
+        best = _best(result)
+        self.say("")
+        self.say(
+            "Trained for {moves:,} moves, {episodes:,} games and {updates:,} updates "
+            "in {seconds:,.0f} s.".format(**result)
+        )
+        if not has_learned(result):
+            self.say("That is too short to learn, or it learned nothing. Try a longer --steps.")
+        self.say(
+            "Best model, from {moves:,} moves: greedy score {mean_score:.1f} on {board}, "
+            "{wins} of {games} won.".format(**best)
+        )
+        self.say(f"Saved as {folder.best}{f' and {LATEST}' * copied}.")
+        if backup:
+            self.say(f"The earlier {LATEST} had no other copy, so it is kept as {backup}.")
+
+
+def has_learned(result: dict[str, Any]) -> bool:
+    """Only such a run's model may take the place of the one that play.py shows."""
+    return result["updates"] >= TOO_FEW_UPDATES and _best(result)["mean_score"] >= 1
+
+
+def suggest_next(result: Result) -> None:
+    folder, config = RunFolder(result.folder.name), result.config
+    model = [] if folder.is_published else ["--model", folder.path]
+    further = "--init", folder.path, "--name", f"{folder.name}-more"
+    print()
+    _suggest("Watch it play", command("play", *model))
+    _suggest("Measure it", command("evaluate", *model))
+    _suggest("See the curves", "tensorboard --logdir=runs")
+    _suggest("Train further", command("train", *further))
+    if not read_json(folder.config_file)["init"]:
+        afresh = presets.flags(config.changed(seed=config.seed + 1))
+        _suggest("Train afresh", command("train", *afresh))
+
+
+def suggest_going_on(folder: Path) -> None:
+    _suggest("To go on, repeat the command, or", command("train", "--resume", folder.name))
+    _suggest("Watch its model", command("play", "--model", folder))
+
+
+def _suggest(what: str, how: str) -> None:
+    line = f"{what + ':':<16} {how}"
+    print(line if len(line) <= WIDTH else f"{what}:\n  {how}")
+
+
+def _best(result: dict[str, Any]) -> dict[str, Any]:
+    return [validation for validation in result["validations"] if validation["best"]][-1]
+
+
+def _file(code: Any) -> str:
+    """The file that a function, class or module is in, from the project's folder if it is there."""
+    file = getattr(inspect.getmodule(code), "__file__", None)
+    if file is None:
+        return "defined in this program"
+    path = Path(file).resolve()
+    return str(path.relative_to(SOURCE)) if path.is_relative_to(SOURCE) else path.name
