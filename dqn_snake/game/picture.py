@@ -14,7 +14,7 @@ PALETTE = np.array(
         (70, 78, 88),
         (255, 0, 0),
         (235, 255, 250),
-        (255, 190, 40),
+        (255, 90, 200),
         (225, 230, 235),
         *np.linspace(NECK_COLOUR, BODY_COLOUR, SHADES // 2, endpoint=False),
         *np.linspace(BODY_COLOUR, TAIL_COLOUR, SHADES - SHADES // 2),

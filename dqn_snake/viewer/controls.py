@@ -6,14 +6,20 @@ from collections.abc import Callable
 
 from dqn_snake.game.engine import DOWN, LEFT, RIGHT, UP
 from dqn_snake.viewer.playback import HumanGame, Replay
+from env_snake import SnakeEnv
 
-TUTORIAL_SPEED, HUMAN_SPEED = 15, 8
 SPEEDS = (1, 2, 4, 8, 15, 30, 60, 120, 250, 500, 1000, 2000, math.inf)  # moves a second
-FRAME_BUDGET = 0.04  # seconds of play between two looks at the keyboard
+RAMP = 300  # moves in which the automatic speed gains its starting value
+FRAME_BUDGET = 0.06  # seconds of play between two looks at the keyboard
 LAST_MOVES = 20  # how far before the end the E key lands
-REST_AT_END = 2.5  # seconds for which a finished board stays before the next game
+REST_AT_END = 4.0  # seconds for which a finished board stays before the next game
 STEERING = {"up": UP, "down": DOWN, "left": LEFT, "right": RIGHT}
 STEERING |= {"w": UP, "s": DOWN, "a": LEFT, "d": RIGHT}
+
+
+def starting_speed() -> float:
+    """Moves a second, where the tutorial has its reader set them. As there, 0 is unlimited."""
+    return SnakeEnv().snake_speed or math.inf
 
 
 class Controls:
@@ -30,9 +36,11 @@ class Controls:
         self, new_game: Callable[[int], Replay], games: range, speed: float | None
     ) -> None:
         self.new_game, self.games, self.chosen_speed = new_game, games, speed
-        self.running, self.show_inputs, self.show_hint, self.touched = True, False, False, False
+        self.starting_speed = starting_speed()
+        self.running, self.show_hint, self.touched = True, False, False
         self.measured_speed, self.reported = 0.0, True
         self._begin(games.start)
+        self.show_inputs = not self.human
 
     @property
     def human(self) -> bool:
@@ -40,12 +48,11 @@ class Controls:
 
     @property
     def speed(self) -> float:
-        """Unless one was chosen, it rises as the snake grows, or a win would take over an hour."""
+        """Unless one was chosen, it rises as the game goes on, or a win would take hours."""
         if self.chosen_speed or self.human:
-            return self.chosen_speed or HUMAN_SPEED
-        boards = self.game.boards
-        ceiling = max(TUTORIAL_SPEED, 2 * int(boards.width[0] * boards.height[0]))
-        return min(TUTORIAL_SPEED * (1 + (int(boards.score[0]) / 20) ** 2), ceiling)
+            return self.chosen_speed or self.starting_speed / 2
+        ceiling = max(self.starting_speed, 3 * math.prod(self.game.record.board))
+        return min(self.starting_speed * (1 + self.game.move / RAMP), ceiling)
 
     def key_help(self) -> list[tuple[str, str]]:
         if self.human:
@@ -53,7 +60,7 @@ class Controls:
             own += [("Plus, Minus", "speed"), ("Comma, Dot", "step")]
         else:
             own = [("Up, Down", "speed"), ("0", "automatic speed"), ("Left, Right", "step")]
-        inputs = [("V", "what it sees")] if self.game.player else []
+        inputs = [("V", "inputs")] if self.game.player else []
         ends = [("E", "last moves"), ("R", "restart"), ("N", "next game"), ("Esc, Q", "quit")]
         return [*own, ("Space", "pause"), *inputs, *ends]
 

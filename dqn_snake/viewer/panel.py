@@ -1,4 +1,4 @@
-"""The window of play.py: the board, what is laid over it, and the side panel."""
+"""The window of play.py: the board, the keys beneath it, and the panel beside it."""
 
 import math
 
@@ -8,105 +8,158 @@ from dqn_checkpoint import Model
 from dqn_snake.game.engine import START_LENGTH
 from dqn_snake.inputs import Size, format_board
 from dqn_snake.viewer.controls import Controls
-from dqn_snake.viewer.drawing import ACCENT, DIM, MARK, PANEL, TEXT, BoardView, write
-from dqn_snake.viewer.overlay import draw_inputs
-from dqn_snake.viewer.playback import LiveGame
+from dqn_snake.viewer.drawing import (
+    ACCENT,
+    CHOSEN,
+    DIM,
+    LOST,
+    PANEL,
+    TEXT,
+    TRACK,
+    WON,
+    BoardView,
+    Colour,
+    side_by_side,
+    words,
+    write,
+)
+from dqn_snake.viewer.playback import HumanGame, LiveGame
+from dqn_snake.viewer.state import state_picture
 from dqn_snake.viewer.window import blit_centred, pygame
+from dqn_snake.viewer.wording import CAUSES, action_names, action_note
 
-PANEL_WIDTH, PANEL_HEIGHT, MARGIN, LINE = 260, 500, 12, 20
-HEADING_NAMES, TURN_NAMES = ("up", "down", "left", "right"), ("turn left", "straight", "turn right")
-CAUSES = {
-    "win": "Won: the board is full",
-    "wall": "Lost: hit the wall",
-    "body": "Lost: hit its own body",
-    "stall": "Lost: too long without food",
-}
+PANEL_WIDTH, PANEL_HEIGHT, KEYS_HEIGHT, MARGIN, LINE = 370, 660, 44, 12, 20
+RIGHT, INNER_WIDTH = PANEL_WIDTH - MARGIN, PANEL_WIDTH - 2 * MARGIN
 
 
 def window_size(board: Size) -> Size:
     """Room for the tutorial's 20 pixels a cell, more on small boards and less on large ones."""
-    cell = max(3, min(808 // board[0], 608 // board[1], 96))
+    cell = max(3, min(808 // board[0], 608 // board[1], 120))
     width, height = (side * cell + cell // 4 + 2 + 2 * MARGIN for side in board)
-    return max(width, 360) + PANEL_WIDTH, max(height, PANEL_HEIGHT)
+    return max(width, 580) + PANEL_WIDTH, max(height + KEYS_HEIGHT, PANEL_HEIGHT)
 
 
 def draw(screen: pygame.Surface, controls: Controls, title: str) -> None:
     width, height = screen.get_size()
-    game = controls.game
     screen.fill("black")
-    room = pygame.Rect(MARGIN, MARGIN, width - PANEL_WIDTH - 2 * MARGIN, height - 2 * MARGIN)
+    room = pygame.Rect(0, 0, width - PANEL_WIDTH, height - KEYS_HEIGHT)
+    room.inflate_ip(-2 * MARGIN, -2 * MARGIN)
     if min(room.size) > 8:
-        view = BoardView(screen, game.boards, room)
-        if isinstance(game, LiveGame):
-            if controls.show_inputs:
-                draw_inputs(view, game)
-            if controls.human and controls.show_hint and game.values is not None:
-                view.outline(view.beside_head(game.action_headings()[game.values.argmax()]), MARK)
-        if game.at_end:
-            _banner(view, CAUSES[str(game.record.ending)])
-        elif controls.human and controls.paused and game.move == 0:
-            _banner(view, "Press an arrow key to start")
+        _draw_board(BoardView(screen, controls.game.boards, room), controls)
+        _draw_keys(screen, controls, pygame.Rect(MARGIN, room.bottom + 8, room.width, KEYS_HEIGHT))
     panel = pygame.Surface((PANEL_WIDTH, max(height, PANEL_HEIGHT)))
     _draw_panel(panel, controls, title)
     blit_centred(screen, panel, pygame.Rect(width - PANEL_WIDTH, 0, PANEL_WIDTH, height))
 
 
+def banner_lines(controls: Controls) -> tuple[str, ...]:
+    """What is written over the board. It stays clear for someone who steps through a game."""
+    game = controls.game
+    if game.at_end:
+        score = f"Score {game.boards.score[0]:,} after {game.move:,} moves"
+        return CAUSES[str(game.record.ending)], score, "R plays it again, N starts the next game"
+    if not (controls.human and controls.paused):
+        return ()
+    if game.move == 0:
+        return ("Press an arrow key to start",)
+    return "Paused", "Space or an arrow key goes on"
+
+
+def _draw_board(view: BoardView, controls: Controls) -> None:
+    game = controls.game
+    if isinstance(game, HumanGame) and controls.show_hint and not game.at_end:
+        view.mark_move(game.chosen_heading())
+    if lines := banner_lines(controls):
+        colour = DIM if not game.at_end else WON if game.record.ending == "win" else LOST
+        _banner(view, lines, colour)
+
+
+def _banner(view: BoardView, lines: tuple[str, ...], colour: Colour) -> None:
+    box = view.box(340, 26 + 22 * len(lines), inset=view.room.height // 8)
+    pygame.draw.rect(view.screen, colour, box, width=2, border_radius=6)
+    write(view.screen, lines[0], (box.centerx, box.top + 24), TEXT, "center", size=30)
+    for number, line in enumerate(lines[1:]):
+        write(view.screen, line, (box.centerx, box.top + 50 + 22 * number), TEXT, "center")
+
+
+def _draw_keys(screen: pygame.Surface, controls: Controls, room: pygame.Rect) -> None:
+    pairs = [[words(key, TEXT, 19), words(does, DIM, 19)] for key, does in controls.key_help()]
+    keys = [side_by_side(pair, room.width, (5, 0)) for pair in pairs]
+    blit_centred(screen, side_by_side(keys, room.width, (16, 5)), room)
+
+
 def _draw_panel(panel: pygame.Surface, controls: Controls, title: str) -> None:
-    game, boards = controls.game, controls.game.boards
-    width, height = game.record.board
+    game = controls.game
     panel.fill(PANEL)
-    write(panel, title if len(title) <= 32 else "..." + title[-27:], (MARGIN, MARGIN), ACCENT)
-    rows = [
-        ("game", f"{controls.number + 1} on {format_board((width, height))}"),
-        ("score", f"{boards.score[0]:,} of {width * height - START_LENGTH:,}"),
-        ("filled", f"{boards.filled[0]:.1%}"),
-        ("moves", f"{game.move:,}"),
-        ("speed", _speed_text(controls)),
-    ]
-    top = _table(panel, rows, MARGIN + 30, 70) + 14
-    if isinstance(game, LiveGame) and isinstance(game.player, Model):
-        if game.values is not None and (controls.show_hint or not controls.human):
-            _q_bars(panel, game.values, top)
-        top += 5 * LINE + 30
-    _table(panel, controls.key_help(), top, 112)
+    title = title if len(title) <= 42 else "..." + title[-39:]
+    write(panel, title, (MARGIN, MARGIN), ACCENT, size=23)
+    top = _figures(panel, controls, MARGIN + 26)
+    if not isinstance(game, LiveGame):
+        return
+    if isinstance(game.player, Model) and (controls.show_hint or not controls.human):
+        top = _q_values(panel, game, _heading(panel, "Q-values of the next move", top))
+    if controls.show_inputs and game.state is not None:
+        about = f"Inputs: '{game.player.observation}', {game.state.size:,} numbers"
+        _inputs(panel, game, game.state, _heading(panel, about, top))
+
+
+def _heading(panel: pygame.Surface, text: str, top: int) -> int:
+    """Begin a part of the panel. Like the parts themselves, it returns where it ends."""
+    pygame.draw.line(panel, TRACK, (MARGIN, top + 4), (RIGHT, top + 4))
+    write(panel, text, (MARGIN, top + 12), TEXT)
+    return top + 14 + LINE
+
+
+def _figures(panel: pygame.Surface, controls: Controls, top: int) -> int:
+    game, boards = controls.game, controls.game.boards
+    figures = {
+        "score": f"{boards.score[0]:,} of {math.prod(game.record.board) - START_LENGTH:,}",
+        "game": f"{controls.number + 1} on {format_board(game.record.board)}",
+        "filled": f"{boards.filled[0]:.1%}",
+        "moves": f"{game.move:,}",
+        "speed": _speed_text(controls),
+    }
+    for index, (name, value) in enumerate(figures.items()):
+        x, y = MARGIN + index % 2 * 185, top + index // 2 * LINE
+        write(panel, name, (x, y), DIM)
+        write(panel, value, (x + 54, y), TEXT)
+    return top + 3 * LINE
 
 
 def _speed_text(controls: Controls) -> str:
     if controls.paused:
         return "paused"
     if controls.speed == math.inf:
-        return f"unlimited ({controls.measured_speed:,.0f} /s)"
+        return f"unlimited ({controls.measured_speed:,.0f} moves a second)"
     automatic = not (controls.chosen_speed or controls.human)
-    return f"{controls.speed:,.0f} /s{', automatic' * automatic}"
+    return f"{controls.speed:,.0f} moves a second{', automatic' * automatic}"
 
 
-def _table(panel: pygame.Surface, rows: list[tuple[str, str]], top: int, indent: int) -> int:
-    for name, value in rows:
-        write(panel, name, (MARGIN, top), DIM)
-        write(panel, value, (MARGIN + indent, top), TEXT)
-        top += LINE
-    return top
-
-
-def _q_bars(panel: pygame.Surface, values: np.ndarray, top: int) -> None:
+def _q_values(panel: pygame.Surface, game: LiveGame, top: int) -> int:
     """Bars from a zero line, so that a negative value points left. The argmax is marked."""
-    write(panel, "Q-values of the next move", (MARGIN, top), ACCENT)
-    left, span = 96, 100
+    actions, left, span = game.envs.action_dim, 96, 200
+    values = np.zeros(actions) if game.values is None else game.values
     low, high = min(0.0, values.min()), max(1e-6, values.max())
-    zero, *ends = left + span * (np.array([0, *values]) - low) / (high - low)
-    names = TURN_NAMES if len(values) == len(TURN_NAMES) else HEADING_NAMES
-    for action, (name, value, end) in enumerate(zip(names, values, ends, strict=True)):
-        y, chosen = top + 24 + action * (LINE + 2), action == values.argmax()
-        bar = round(min(zero, end)), y, max(1, round(abs(end - zero))), 14
-        pygame.draw.rect(panel, MARK if chosen else ACCENT, bar)
-        pygame.draw.line(panel, TEXT, (round(zero), y - 2), (round(zero), y + 15))
-        write(panel, name, (MARGIN, y), MARK if chosen else DIM)
-        write(
-            panel, f"{value:.2f}", (PANEL_WIDTH - MARGIN, y), MARK if chosen else TEXT, "topright"
-        )
+    zero, *ends = (left + span * (np.array([0, *values]) - low) / (high - low)).round().tolist()
+    for action, name in enumerate(action_names(actions, game.boards.heading[0])):
+        chosen = not game.at_end and action == values.argmax()
+        bar = min(zero, ends[action]), top, abs(ends[action] - zero), 14
+        pygame.draw.rect(panel, CHOSEN if chosen else DIM, bar)
+        pygame.draw.line(panel, TEXT, (zero, top - 2), (zero, top + 15))
+        write(panel, name, (MARGIN, top), CHOSEN if chosen else DIM)
+        value = "-" if game.at_end else f"{values[action]:.2f}"
+        write(panel, value, (RIGHT, top), CHOSEN if chosen else TEXT, "topright")
+        top += LINE
+    note = action_note(actions)
+    write(panel, note, (MARGIN, top), DIM, size=19)
+    return top + LINE * bool(note)
 
 
-def _banner(view: BoardView, text: str) -> None:
-    box = view.box(320, 44, inset=view.room.height // 6)
-    pygame.draw.rect(view.screen, MARK, box, width=2, border_radius=6)
-    write(view.screen, text, box.center, TEXT, "center", size=30)
+def _inputs(panel: pygame.Surface, game: LiveGame, state: np.ndarray, top: int) -> None:
+    names = game.input_names()
+    picture = state_picture(state, names, INNER_WIDTH)
+    if game.envs.observation.turns and not all(group.labels for group in names):
+        note = words("In a grid the head is in the middle, and faces up.", DIM, 19)
+        picture = side_by_side([picture, note], width=0, gap=(0, 8))
+    room = pygame.Rect(MARGIN, top, INNER_WIDTH, panel.get_height() - top - MARGIN // 2)
+    blit_centred(panel, picture, picture.get_rect(topleft=room.topleft).clip(room))

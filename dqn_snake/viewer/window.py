@@ -50,7 +50,7 @@ def blit_centred(screen: pygame.Surface, picture: pygame.Surface, room: pygame.R
     place = picture.get_rect(center=room.center)
     if not room.contains(place):
         place = place.fit(room)
-        picture = pygame.transform.smoothscale(picture.convert(24), place.size)
+        picture = pygame.transform.smoothscale(picture.convert_alpha(), place.size)
     screen.blit(picture, place)
     return place
 
