@@ -1,15 +1,21 @@
-"""Watch a model play Snake, play yourself, replay a recorded game, or make a GIF."""
+"""Watch a model play Snake, play yourself, replay a recorded game, or make a web page or a GIF."""
 
+import argparse
 import math
 import random
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from dqn_checkpoint import Model, find_model
 from dqn_snake.cli import Parser, add_player_flags, chosen_player, command, run_script, typed
 from dqn_snake.files import check_output, write_bytes
 from dqn_snake.game.records import read_records
-from dqn_snake.inputs import InputError, format_board, number, whole
+from dqn_snake.inputs import InputError, check_board, format_board, number, whole
 from dqn_snake.viewer.controls import Controls
 from dqn_snake.viewer.gif import time_lapse
+from dqn_snake.viewer.learning import add_learning, has_kept_games
+from dqn_snake.viewer.page import Page
 from dqn_snake.viewer.panel import draw, window_size
 from dqn_snake.viewer.playback import HumanGame, LiveGame, Replay
 from dqn_snake.viewer.window import open_window, pygame
@@ -17,7 +23,51 @@ from dqn_snake.viewer.window import open_window, pygame
 FRAMES_PER_SECOND = 60
 
 
+class Games(NamedTuple):
+    """The games that were asked for."""
+
+    title: str
+    about: str
+    numbers: range
+    begin: Callable[[int], Replay]  # the game with this number
+    run: Path | None = None  # the player's run, if it was named and has kept games
+
+
 def play() -> None:
+    args = make_parser().parse_args()
+    for kind in ("gif", "html"):
+        if path := getattr(args, kind):
+            check_output(path, kind, [args.replay])
+    games = recorded_games(args) if args.replay else live_games(args)
+    speed = math.inf if args.speed == 0 else args.speed
+    if args.gif:
+        write_gif(games, args.gif)
+    elif args.html:
+        write_page(games, speed, args.html)
+    else:
+        play_in_window(games, speed)
+
+
+def show(model: Model | str | Path | None = None, **flags: Any) -> Page:
+    """The page of --html, for a notebook: `show("tutorial", board=(20, 20), games=3)`.
+
+    It takes the flags `agent`, `replay`, `board`, `seed`, `games`, `game` and `speed`.
+    """
+    if isinstance(flags.get("board"), tuple | list):
+        flags["board"] = format_board(check_board(flags["board"]))
+    if isinstance(model, str | Path):
+        flags["model"], model = model, None
+    words = [f"--{name}={value}" for name, value in flags.items() if value is not None]
+    args = make_parser().parse_args(words)
+    if args.gif or args.html or (model and (args.agent or args.replay)):
+        raise InputError(
+            "show takes one player and writes no file; for a file, use its .save(path)"
+        )
+    games = recorded_games(args) if args.replay else live_games(args, model)
+    return make_page(games, math.inf if args.speed == 0 else args.speed)
+
+
+def make_parser() -> Parser:
     parser = Parser(description=__doc__)
     add_player_flags(parser)
     add = parser.add_argument
@@ -26,64 +76,95 @@ def play() -> None:
         "--speed",
         metavar="N",
         type=typed(number(0, math.inf)),
-        help="moves a second, 0 for unlimited (default: 15, rising as the snake grows)",
+        help="moves a second, 0 for unlimited (default: SnakeEnv's snake_speed, and rising)",
     )
-    add("--human", action="store_true", help="play yourself, with the arrows or WASD")
     add("--replay", metavar="FILE", type=Path, help="play what evaluate_dqn.py --record wrote")
     add("--game", metavar="N", type=typed(whole(1)), default=1, help="begin with this game")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--human", action="store_true", help="play yourself, with the arrows or WASD")
     add("--gif", metavar="FILE", type=Path, help="write one game as a time-lapse, with no window")
-    args = parser.parse_args()
-    if args.gif and args.human:
-        raise InputError("--human needs the window; leave out --gif")
-    if args.gif:
-        check_output(args.gif, "gif", [args.replay])
-    first = args.game - 1
+    add(
+        "--html",
+        metavar="FILE",
+        type=Path,
+        help="write a web page that plays the games; for a run's folder, also how it learned",
+    )
+    return parser
 
-    if args.replay:
-        if args.human or args.model or args.agent or args.board:
-            raise InputError("a replay has its own player and board; give --replay without them")
-        records = read_records(args.replay)
-        if first >= len(records):
-            raise InputError(f"{args.replay} holds {len(records)} games; give a lower --game")
-        title, games = args.replay.name, args.games or len(records) - first
-        about = f"Replaying {args.replay}."
 
-        def new_game(number: int) -> Replay:
-            return Replay(records[number % len(records)])
-    else:
-        player, board = chosen_player(args)
-        seed = random.randrange(10**6) if args.seed is None else args.seed
-        title, games = "You" if args.human else player.name, args.games or 1
-        verb = "Hints on" if args.human else "Playing on"
-        about = f"{verb} {format_board(board)} with {player.name}, seed {seed}."
+def recorded_games(args: argparse.Namespace) -> Games:
+    if args.human or args.model or args.agent or args.board:
+        raise InputError("a replay has its own player and board; give --replay without them")
+    records, first = read_records(args.replay), args.game - 1
+    if first >= len(records):
+        raise InputError(f"{args.replay} holds {len(records)} games; give a lower --game")
+    numbers = range(first, first + (args.games or len(records) - first))
+    name = args.replay.name
+    return Games(name, f"Replaying {name}.", numbers, lambda n: Replay(records[n % len(records)]))
 
-        def new_game(number: int) -> Replay:
-            return (HumanGame if args.human else LiveGame)(player, board, seed, number)
 
-    speed = math.inf if args.speed == 0 else args.speed
-    controls = Controls(new_game, range(first, first + games), speed)
-    if args.gif:
-        print(about)
-        write_gif(controls.game, args.gif)
-        return
-    remedy = f"use {command('play', '--gif', 'game.gif')} or {command('evaluate')}"
+def live_games(args: argparse.Namespace, model: Model | None = None) -> Games:
+    player, board = (model, args.board or model.board) if model else chosen_player(args)
+    player.check_board(board)
+    if weakness := player.weakness(board):
+        print(weakness)
+    seed = random.randrange(10**6) if args.seed is None else args.seed
+    title, verb, kind = player.name, "Playing", LiveGame
+    if args.human:
+        title, verb, kind = "you", "Hints", HumanGame
+    about = f"{verb} on {format_board(board)} with {player.name}, seed {seed}."
+    numbers = range(args.game - 1, args.game - 1 + (args.games or 1))
+    return Games(title, about, numbers, lambda n: kind(player, board, seed, n), named_run(args))
+
+
+def named_run(args: argparse.Namespace) -> Path | None:
+    """--model names a run by its folder or its name. Its best.pth is only a model."""
+    if args.model is None or (path := find_model(args.model)).name == Path(args.model).name:
+        return None
+    return path.parent if has_kept_games(path.parent) else None
+
+
+def write_gif(games: Games, path: Path) -> None:
+    print(games.about)
+    game = games.begin(games.numbers.start).play_out()
+    write_bytes(path, time_lapse(game.record))
+    print(f"Wrote {path}: {game.summary()}")
+
+
+def write_page(games: Games, speed: float | None, path: Path) -> None:
+    print(games.about)
+    make_page(games, speed, report=print).save(path)
+    print(f"Wrote {path}. Open it in a browser.")
+
+
+def make_page(
+    games: Games, speed: float | None, report: Callable[[str], None] = lambda line: None
+) -> Page:
+    page = Page(f"Snake: {games.title}", speed)
+    best = add_learning(page, games.run) if games.run else None
+    for n in games.numbers:
+        game = games.begin(n).play_out()
+        report(f"Game {n + 1}: {game.summary()}")
+        label = f"Best model, game {n + 1}" if games.run else f"Game {n + 1}"
+        page.add(game, label, games.about, best)
+    return page
+
+
+def play_in_window(games: Games, speed: float | None) -> None:
+    controls = Controls(games.begin, games.numbers, speed)
+    remedy = (
+        f"use {command('play', '--html', 'game.html')} or {command('play', '--gif', 'game.gif')}"
+    )
     open_window(window_size(controls.game.record.board), remedy)
-    print(about)
+    print(games.about)
     try:
-        show(controls, title)
+        run_window(controls, games.title)
     finally:
         controls.report()
         pygame.display.quit()
 
 
-def write_gif(game: Replay, path: Path) -> None:
-    while not game.at_end:
-        game.forward()
-    write_bytes(path, time_lapse(game.record))
-    print(f"Wrote {path}: {game.summary()}")
-
-
-def show(controls: Controls, title: str) -> None:
+def run_window(controls: Controls, title: str) -> None:
     """The window's loop: read the keys, let time pass, draw."""
     clock = pygame.time.Clock()
     pygame.key.stop_text_input()  # or a Chinese input method would swallow the letter keys

@@ -1,0 +1,123 @@
+"""Games as one web page, which needs no server and no network. Its sources are in web/."""
+
+import base64
+import html
+import json
+import math
+import re
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from dqn_checkpoint import Model
+from dqn_snake.files import check_output, write_bytes
+from dqn_snake.game import picture
+from dqn_snake.game.engine import START_LENGTH
+from dqn_snake.game.records import LETTERS, TO_LETTERS, Record
+from dqn_snake.viewer.controls import SPEEDS, starting_speed
+from dqn_snake.viewer.playback import LiveGame, Replay
+from dqn_snake.viewer.wording import CAUSES, action_names, action_note
+
+WEB = Path(__file__).with_name("web")
+MODULES = ("game.js", "board.js", "curve.js", "view.js", "player.js")  # each after its imports
+TOP_SPEED = 20_000  # moves a second
+
+
+@dataclass
+class Page:
+    """As the last line of a notebook's cell, it shows itself there."""
+
+    title: str
+    speed: float | None = None  # moves a second, if not automatic
+    curve: dict[str, Any] | None = field(default=None, repr=False)  # as curve.js takes it
+    games: list[dict[str, Any]] = field(default_factory=list, repr=False)
+
+    def add(self, game: Replay, label: str, about: str, evaluation: int | None = None) -> None:
+        """Add a finished game. `evaluation` is its place on the curve."""
+        facts = _path(game.record) | _q_values(game)
+        packed = base64.b64encode(zlib.compress(_json(facts).encode())).decode()
+        label += ": won" if facts["won"] else f": score {game.boards.score[0]:,}"
+        self.games.append(
+            {"label": label, "about": about, "evaluation": evaluation, "packed": packed}
+        )
+
+    def html(self) -> str:
+        speed = min(self.speed or 0, TOP_SPEED)
+        data = {
+            "games": self.games,
+            "curve": self.curve,
+            "colours": _colours(),
+            "speed": speed,
+            "speeds": sorted({*SPEEDS, 5000, TOP_SPEED, speed} - {0, math.inf}),
+            "startingSpeed": min(starting_speed(), TOP_SPEED),
+        }
+        return Template(_source("page.html")).substitute(
+            title=html.escape(self.title),
+            style=_source("style.css"),
+            script=_script(),
+            data=_json(data).replace("<", "\\u003c"),  # so that no name can end its element
+        )
+
+    def save(self, path: str | Path) -> None:
+        check_output(Path(path), "html")
+        write_bytes(Path(path), self.html().encode(errors="replace"))
+
+    def _repr_html_(self) -> str:
+        """In a frame, so that the notebook and the page keep their styles and keys apart."""
+        style = "display: block; width: 100%; height: 620px; border: 0"
+        page = html.escape(self.html())
+        return f'<iframe class="dqn-snake" title="Snake" style="{style}" srcdoc="{page}"></iframe>'
+
+
+def _path(record: Record) -> dict[str, Any]:
+    """All that the rules decided, so that the page needs none of them."""
+    assert record.ending
+    return {
+        "board": record.board,
+        "snake": record.snake,
+        "headings": record.headings_faced().translate(TO_LETTERS).decode(),
+        "steps": len(record.headings) - (record.ending in ("wall", "body")),  # that moved the head
+        "meals": record.meals(),
+        "foods": record.foods,
+        "firstScore": len(record.snake) - START_LENGTH,
+        "fullScore": math.prod(record.board) - START_LENGTH,
+        "won": record.ending == "win",
+        "cause": CAUSES[record.ending],
+    }
+
+
+def _q_values(game: Replay) -> dict[str, Any]:
+    """To the two decimals that are shown. The choice is the argmax before rounding."""
+    if not (isinstance(game, LiveGame) and isinstance(game.player, Model)):
+        return {}
+    values, actions = np.array(game.history[:-1], np.float64), game.envs.action_dim
+    return {
+        "hundredths": np.rint(100 * values).astype(np.int64).ravel().tolist(),
+        "choices": values.argmax(axis=1).tolist(),
+        "span": [min(0.0, values.min()), max(1e-6, values.max())],
+        "actionNames": {chr(letter): action_names(actions, n) for n, letter in enumerate(LETTERS)},
+        "note": action_note(actions),
+    }
+
+
+def _colours() -> dict[str, Any]:
+    css = ["#" + colour.tobytes().hex() for colour in picture.PALETTE]
+    parts = {"food": picture.FOOD, "head": picture.HEAD, "crash": picture.CRASH}
+    return {name: css[n] for name, n in parts.items()} | {"shades": css[picture.FIRST_SHADE :]}
+
+
+def _script() -> str:
+    """A page that is one file cannot import, so the modules are set one after another."""
+    return re.sub(r"(?m)^(import .*\n|export )", "", "\n".join(map(_source, MODULES)))
+
+
+def _source(name: str) -> str:
+    return (WEB / name).read_text("utf-8")
+
+
+def _json(data: Any) -> str:
+    return json.dumps(data, separators=(",", ":"))

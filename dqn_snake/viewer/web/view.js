@@ -1,0 +1,50 @@
+// Writes a game and a position into the page. Whatever came from Python goes in as text.
+
+import { drawBoard } from "./board.js";
+import { percent } from "./curve.js";
+
+export const byId = (id) => document.getElementById(id);
+export const count = new Intl.NumberFormat("en");
+
+export function showGame(game) {
+  byId("move").max = game.moves;
+  byId("full-score").textContent = `of ${count.format(game.fullScore)}`;
+  byId("size").textContent = `of ${game.board.join(" × ")}`;
+  byId("all-moves").textContent = `of ${count.format(game.moves)}`;
+  byId("ending").classList.toggle("won", game.won);
+  byId("values").hidden = !game.hundredths;
+  if (game.hundredths) {
+    const rows = game.actions(0).map(() => byId("action").content.cloneNode(true));
+    byId("actions").replaceChildren(...rows);
+    byId("note").textContent = game.note;
+  }
+}
+
+export function showMove(game, move, colours) {
+  const position = game.position(move);
+  const [width, height] = game.board;
+  drawBoard(byId("board"), game.board, position, colours);
+  byId("move").value = move;
+  byId("score").textContent = count.format(position.score);
+  byId("filled").textContent = percent.format(position.snake.length / (width * height));
+  byId("moves").textContent = count.format(move);
+  byId("ending").textContent = move === game.moves ? game.cause : "";
+  if (game.hundredths) {
+    game.actions(move).forEach((action, index) => {
+      showAction(byId("actions").children[index], action, game.span);
+    });
+  }
+}
+
+// A bar from the zero line, on one scale for the whole game.
+function showAction(row, { name, value, chosen }, [low, high]) {
+  const [zero, end] = [0, value ?? 0].map((each) => (100 * (each - low)) / (high - low));
+  row.classList.toggle("chosen", chosen);
+  row.style.setProperty("--zero", `${zero}%`);
+  row.querySelector(".name").textContent = name;
+  row.querySelector(".value").textContent = value?.toFixed(2) ?? "–";
+  Object.assign(row.querySelector(".bar").style, {
+    left: `${Math.min(zero, end)}%`,
+    width: `${Math.abs(end - zero)}%`,
+  });
+}
