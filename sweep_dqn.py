@@ -8,6 +8,7 @@ import argparse
 import hashlib
 import itertools
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -93,39 +94,38 @@ def parse_values(text: str) -> tuple[str, list[Any]]:
     return name, [parse(value) for value in values]
 
 
-def plan(args: argparse.Namespace) -> report.Groups:
-    """Every job, checked before the first one starts."""
+def combine(args: argparse.Namespace) -> dict[str, Config]:
+    """Every combination of the presets and the listed values, by its label."""
     grid: dict[str, list[Any]] = {}
     for name, values in [*args.set, *([("steps", [args.steps])] if args.steps else [])]:
         grid[name] = list(dict.fromkeys(grid.get(name, []) + values))
-    groups = {}
+    configs = {}
     for preset, *values in itertools.product(args.preset, *grid.values()):
         settings = dict(zip(grid, values, strict=True))
         varied = [f"{n}={'+'.join(as_typed(v))}" for n, v in settings.items() if len(grid[n]) > 1]
-        label, config = " ".join([preset, *varied]), PRESETS[preset].changed(**settings)
-        try:
-            make_plan(config, "cpu" if args.scheduler else args.device)
-        except InputError as error:
-            raise InputError(f"{label}: {error}") from None
-        seeds = dict.fromkeys(args.seeds)
-        groups[label] = [config.changed(seed=seed) for seed in seeds]
+        configs[" ".join([preset, *varied])] = PRESETS[preset].changed(**settings)
+    return configs
 
-    own_boards = {(configs[0].board or [TUTORIAL_BOARD])[0] for configs in groups.values()}
-    board = args.board or min(own_boards)
+
+def plan(args: argparse.Namespace) -> report.Groups:
+    """Every job, checked before the first one starts."""
+    configs = combine(args)
+    own_boards = {(config.board or [TUTORIAL_BOARD])[0] for config in configs.values()}
     if not args.board and len(own_boards) > 1:
         raise InputError("these models train on different boards; give one to compare on: --board")
-    for label, (config, *_) in groups.items():
+    board, groups = args.board or min(own_boards), {}
+    for label, config in configs.items():
+        try:
+            memory = make_plan(config, "cpu" if args.scheduler else args.device).memory
+        except InputError as error:
+            raise InputError(f"{label}: {error}") from None
         if OBSERVATIONS[config.observation].one_size and config.board[0] != board:
             size = format_board(board)
             raise InputError(f"{label} cannot be evaluated on {size}; add --set board={size}")
-    codes = {label: identify(configs[0]) for label, configs in groups.items()}
-    return {
-        label: [
-            Job(config, board, args.games, identify, codes[label], args.device)
-            for config in configs
-        ]
-        for label, configs in groups.items()
-    }
+        job = Job(config, board, args.games, identify, identify(config), memory, args.device)
+        seeds = dict.fromkeys(args.seeds)
+        groups[label] = [replace(job, config=config.changed(seed=seed), files={}) for seed in seeds]
+    return groups
 
 
 def work(jobs: dict[str, Job], args: argparse.Namespace) -> None:

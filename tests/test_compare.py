@@ -11,8 +11,10 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.utils.tensorboard import SummaryWriter
 
+import train_dqn
 from dqn_snake.curves import read_curves
 from dqn_snake.inputs import InputError
+from snake_rewards import REWARDS
 from sweep_dqn import compare
 
 
@@ -28,7 +30,7 @@ def points(curve):
 
 
 def test_curves_are_what_tensorboard_reads():
-    train("--preset tutorial --steps 2k --name mine")
+    train("--preset lab --steps 2k --name mine")
     theirs, ours = EventAccumulator("runs/mine").Reload(), read_curves("mine")
     assert "loss" in ours and list(ours) == sorted(theirs.Tags()["scalars"])
     for tag, curve in ours.items():
@@ -57,7 +59,7 @@ def run(name, scores, code="same", **settings):
     folder = Path("runs", name)
     log(folder, {"greedy/score": scores, "q/predicted": {1: 5, 2: 50}, "q/earned": {1: -1, 2: 1}})
     about = json.loads((DATA / "format-1/run/config.json").read_text())
-    about |= {"settings": about["settings"] | {"preset": "lstm"} | settings, "code": code}
+    about |= {"settings": about["settings"] | {"preset": "lstm"} | settings, "code": {"a.py": code}}
     (folder / "config.json").write_text(json.dumps(about))
     return folder
 
@@ -86,6 +88,19 @@ def test_a_repeated_seed_or_other_code_is_no_further_sample():
     run("edited", {1: 1}, seed=1, code="other")
     log("runs/own-loop", {"greedy/score": {1: 1}})
     assert sizes(compare("*")) == {"a": 1, "copy": 1, "edited": 1, "own-loop": 1}
+
+
+def test_real_runs_are_grouped_until_their_reward_is_edited(monkeypatch):
+    def trained(seed):
+        settings = {"envs": 8, "steps": 16, "eval_games": 1, "eval_moves": 5, "reward": "mine"}
+        return train_dqn.train("lab", seed=seed, **settings)
+
+    with monkeypatch.context() as patch:
+        patch.setitem(REWARDS, "mine", lambda boards, move: 1.0 * move.ate)
+        results = [trained(0), trained(1)]
+        patch.setitem(REWARDS, "mine", lambda boards, move: 2.0 * move.ate)
+        results.append(trained(2))
+    assert list(sizes(compare(results)).values()) == [2, 1]
 
 
 def test_the_spread_by_hand():

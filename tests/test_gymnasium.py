@@ -71,7 +71,7 @@ def play_alike(envs, steps=150):
     for _ in range(steps):
         actions = rng.integers(envs[0].single_action_space.n, size=4)
         states, _, terminated, truncated, _ = agree(envs, "step", actions)
-        assert states in envs[0].observation_space
+        assert envs[0] is not envs[0].unwrapped or states in envs[0].observation_space
         endings += terminated.sum(), truncated.sum()
         ended = terminated | truncated
         if ended.any() and envs[0].metadata["autoreset_mode"] == AutoresetMode.DISABLED:

@@ -19,7 +19,9 @@ from dqn_snake.curves import read_curves
 from dqn_snake.inputs import InputError
 from dqn_snake.sweep import job, runners
 from dqn_snake.sweep.job import Job, ScriptFailed, Scripts
-from dqn_snake.training.config import PRESETS
+from dqn_snake.training.presets import PRESETS
+from snake_rewards import REWARDS
+from train_dqn import identify
 
 SMALL = "--preset tutorial --steps 200 --games 10 --name out "
 SMALL += "--set board=6x6 warmup=2 eval-games=2 batch-size=8"
@@ -35,8 +37,9 @@ def finished():
     return sorted(path.parent for path in Path("runs").glob("tutorial*/result.json"))
 
 
-def jobs(count):
-    return [Job(PRESETS["tutorial"].changed(seed=seed), (6, 6), 1) for seed in range(count)]
+def jobs(count, memory=0):
+    configs = [PRESETS["lab"].changed(seed=seed) for seed in range(count)]
+    return [Job(config, (6, 6), 1, identify, {}, memory) for config in configs]
 
 
 @pytest.fixture
@@ -112,6 +115,32 @@ def test_only_what_is_missing_is_done_again(started):
     assert "result.json is damaged" in refuse("sweep_dqn", SMALL, "--seeds 0 1")
 
 
+def test_only_an_edit_to_what_the_jobs_use_trains_them_again(started, monkeypatch):
+    succeed("sweep_dqn", SMALL, "--seeds 0")
+    monkeypatch.setitem(REWARDS, "unused", lambda boards, move: 1.0 * move.ate)
+    assert "of which 0 are" in succeed("sweep_dqn", SMALL, "--seeds 0")
+    monkeypatch.setitem(REWARDS, "tutorial", REWARDS["unused"])
+    assert "of which 1 are" in succeed("sweep_dqn", SMALL, "--seeds 0")
+    assert started.count("train_dqn") == 2
+
+
+def test_a_worker_with_other_code_refuses_the_job(monkeypatch):
+    (sent,) = jobs(1)
+    sent.code = identify(sent.config)
+    monkeypatch.setitem(REWARDS, sent.config.reward, lambda boards, move: 1.0 * move.ate)
+    assert "the worker's code differs" in job.run_on_worker(sent).error
+
+
+@pytest.mark.parametrize(("free", "at_once"), [(5e12, 4), (2.5e12, 2), (1e9, 1)])
+def test_no_more_jobs_run_at_once_than_the_memory_holds(monkeypatch, capsys, free, at_once):
+    monkeypatch.setattr(runners, "free_memory", lambda: free)
+    monkeypatch.setattr(runners, "run_here", lambda job, scripts: job)
+    with mock.patch.object(runners, "wait", wraps=runners.wait) as wait:
+        runners.run_locally(jobs(6, memory=1e12), 4, lambda job: None)
+    assert max(len(running) for (running, *_), _ in wait.call_args_list) == at_once
+    assert (f"Running {at_once} at once" in capsys.readouterr().out) == (at_once < 4)
+
+
 def test_earlier_results_are_kept(started):
     succeed("sweep_dqn", SMALL, "--seeds 0")
     earlier = Path("runs/out.csv").read_bytes()
@@ -153,6 +182,7 @@ def test_a_stopped_sweep_lets_its_runs_save_and_starts_no_more(trainer, monkeypa
         raise KeyboardInterrupt
 
     monkeypatch.setattr(runners, "wait", press_ctrl_c)
+    monkeypatch.setattr(runners, "free_memory", lambda: 1e12)
     with pytest.raises(KeyboardInterrupt):
         runners.run_locally(jobs(5), 2, print)
     assert len(list(Path().glob("*.began"))) == len(list(Path().glob("*.saved"))) == 2
@@ -191,7 +221,7 @@ def test_a_sweep_on_a_dask_cluster(cluster):
     assert "of which 0 are" in succeed("sweep_dqn", *flags)
 
 
-def fail_in_two_lines(job, code):
+def fail_in_two_lines(job):
     raise RuntimeError("one half\nand the other")
 
 
@@ -205,7 +235,7 @@ def test_an_error_on_the_cluster_is_told_whole(cluster, monkeypatch):
 RELEASED = threading.Event()
 
 
-def hang(job, code):
+def hang(job):
     RELEASED.wait(120)
 
 

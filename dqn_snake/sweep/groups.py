@@ -3,15 +3,18 @@
 import glob
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from dqn_checkpoint import RUNS
 from dqn_snake.curves import find_run, is_run
 from dqn_snake.files import read_json
+from dqn_snake.formats import check_header
 from dqn_snake.inputs import InputError
-from dqn_snake.training.config import as_typed
+from dqn_snake.training.config import Config, as_typed
+from dqn_snake.training.identity import differences
+from dqn_snake.training.migrations import settings_from_1
 
 
 @dataclass
@@ -19,7 +22,15 @@ class Recipe:
     """All that a run's folder says of how it was made, but for the seed."""
 
     settings: dict[str, Any]
-    origin: dict[str, Any]  # the code and the first weights
+    about: dict[str, Any]  # the format's version, the code and the first weights
+
+    def matches(self, other: "Recipe") -> bool:
+        if not self.settings or self.settings != other.settings:
+            return False
+        if 1 in (self.about["version"], other.about["version"]):
+            return self.about == other.about
+        edited = differences(self.about["code"], other.about["code"])
+        return self.about["init"] == other.about["init"] and not edited
 
 
 def group_runs(runs: Any) -> dict[str, list[Path]]:
@@ -58,7 +69,7 @@ def _by_recipe(folders: list[Path]) -> dict[str, list[Path]]:
     for folder in folders:
         recipe, seed = _read_recipe(folder)
         # The same seed twice is no second sample, so it begins another group.
-        seeds = next((s for other, s in groups if other == recipe and seed not in s), None)
+        seeds = next((s for other, s in groups if other.matches(recipe) and seed not in s), None)
         if seeds is None:
             groups.append((recipe, seeds := {}))
         seeds[seed] = folder
@@ -77,11 +88,19 @@ def _by_recipe(folders: list[Path]) -> dict[str, list[Path]]:
 
 def _read_recipe(folder: Path) -> tuple[Recipe, Any]:
     path = folder / "config.json"
-    about = read_json(path) if path.exists() else {"settings": {}}  # a loop of the user's own
-    settings = about.pop("settings", None)
-    if not isinstance(settings, dict):
-        raise InputError(f"{path} is damaged; leave this run out")
-    return Recipe(settings, about), settings.pop("seed", None)
+    if not path.exists():  # the curves of a loop of the user's own
+        return Recipe({}, {}), None
+    about = read_json(path)
+    check_header(about, "run", path, "leave this run out")
+    try:
+        stored = about.pop("settings")
+        stored = settings_from_1(stored) if about["version"] == 1 else stored
+        # Not a Config, which would refuse a reward that only a notebook knows.
+        settings = asdict(Config()) | {name: _as_tuples(value) for name, value in stored.items()}
+        about |= {"init": about["init"], "code": dict(about["code"])}
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise InputError(f"{path} is damaged; leave this run out") from None
+    return Recipe(settings, about), settings.pop("seed")
 
 
 def _label(recipe: Recipe, recipes: list[Recipe]) -> str:
@@ -89,7 +108,7 @@ def _label(recipe: Recipe, recipes: list[Recipe]) -> str:
     preset = recipe.settings.get("preset", "")
     kin = [other.settings for other in recipes if other.settings.get("preset") == preset]
     words = [
-        f"{name}={'+'.join(as_typed(_as_tuples(value))) or 'none'}"
+        f"{name}={'+'.join(as_typed(value)) or 'none'}"
         for name, value in recipe.settings.items()
         if any(other.get(name, value) != value for other in kin)
     ]

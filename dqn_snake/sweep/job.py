@@ -34,6 +34,7 @@ class Job:
     games: int
     identify: Callable[[Config], dict[str, Any]]  # what a run would learn from, on this machine
     code: dict[str, Any]  # what that gave where the sweep was started
+    memory: float  # bytes that its training needs, beyond the libraries
     device: str = "auto"
     trained: bool = False  # only the evaluation is left to do
     figures: dict[str, Any] | None = None

@@ -8,7 +8,7 @@ from dqn_checkpoint import RUNS
 from dqn_snake.inputs import format_board
 from dqn_snake.sweep.job import Job
 from dqn_snake.sweep.output import aligned
-from dqn_snake.sweep.store import result
+from dqn_snake.training.folder import RunFolder
 
 Groups = dict[str, list[Job]]  # the jobs of each setting, one per seed
 MEASURES = {"mean_score": ",.1f", "win_rate": ".1%", "mean_steps_to_win": ",.0f", "seconds": ",.0f"}
@@ -19,7 +19,7 @@ def summarise(groups: Groups) -> list[dict[str, Any]]:
     rows = []
     for label, jobs in groups.items():
         done = [job for job in jobs if job.figures]
-        figures = [result(job) | (job.figures or {}) for job in done]
+        figures = [RunFolder(job.name).result() | (job.figures or {}) for job in done]
         row: dict[str, Any] = {"setting": label, "board": format_board(jobs[0].board)}
         row |= {"seeds": " ".join(str(job.config.seed) for job in done), "games": jobs[0].games}
         row["failed"] = len(jobs) - len(done)
@@ -55,4 +55,4 @@ def finished_runs(groups: Groups) -> dict[str, list[Path]]:
 
 
 def _validated_on(job: Job) -> str:
-    return result(job)["validations"][0]["board"]
+    return RunFolder(job.name).result()["validations"][0]["board"]

@@ -7,10 +7,12 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPo
 from contextlib import suppress
 from typing import Any
 
+import psutil
 from joblib import cpu_count
 from tqdm import tqdm
 
 from dqn_snake.inputs import InputError
+from dqn_snake.memory import free_memory
 from dqn_snake.sweep.job import Job, Scripts, run_here, run_on_worker
 
 Done = Callable[[Job], None]
@@ -22,7 +24,7 @@ GO_ON = "repeat the command to do what is missing"
 
 
 def run_locally(jobs: list[Job], wanted: int | None, done: Done) -> None:
-    at_once = wanted or cpu_count()
+    at_once = _fitting(jobs, min(wanted or cpu_count(), len(jobs)))
     waiting, scripts = list(jobs), Scripts()
     running: set[Future[Job]] = set()
     with ThreadPoolExecutor(at_once) as threads:
@@ -50,6 +52,18 @@ def run_on_cluster(jobs: list[Job], address: str, done: Done) -> None:
                 done(_fetch(future, futures.pop(future)))
             if futures and not _has_workers(client, address):
                 _await_worker(client, address)
+
+
+def _fitting(jobs: list[Job], wanted: int) -> int:
+    """How many jobs the memory holds at once. Each loads the libraries that this process has."""
+    each, free = psutil.Process().memory_info().rss + max(job.memory for job in jobs), free_memory()
+    fitting = max(1, int(free / each))
+    if fitting < wanted:
+        tqdm.write(
+            f"Running {fitting} at once, not {wanted}: a job takes about {each / 1e9:.1f} GB "
+            f"of memory, and {free / 1e9:.1f} GB is free."
+        )
+    return min(fitting, wanted)
 
 
 def _connect(address: str) -> Any:

@@ -19,9 +19,13 @@ FIGURES = {"mean_score", "win_rate", "mean_steps_to_win"}
 def recall(job: Job) -> None:
     """Note what of this job has been done before."""
     folder = RunFolder(job.name)
-    job.trained = folder.finished and not folder.obstacle(job.config, job.code)
+    try:
+        finished = folder.finished and bool(folder.result())
+        job.trained = finished and not folder.obstacle(job.config, job.code)
+    except InputError as error:  # its remedy, another --name, is for a single run
+        cause = str(error).rpartition(";")[0]
+        raise InputError(f"{cause}; move that folder away, and the run is made anew") from None
     if job.trained:
-        result(job)  # refuses a damaged one before any work is done
         known = _evaluations(folder).get(_key(job))
         whole = isinstance(known, dict) and known.keys() >= FIGURES
         if known and whole and known.get("weights") == file_digest(folder.best):
@@ -45,14 +49,6 @@ def keep(job: Job) -> None:
             write_json(folder.path / EVALUATIONS, _evaluations(folder) | {_key(job): figures})
 
 
-def result(job: Job) -> dict[str, Any]:
-    path = RunFolder(job.name).result_file
-    found = read_json(path)
-    if not all(found.get(key) for key in ("moves", "seconds", "validations")):
-        raise InputError(f"{path} is damaged; move its folder away, and the run is made anew")
-    return found
-
-
 def _key(job: Job) -> str:
     return f"{job.games} games on {format_board(job.board)}"
 
@@ -67,5 +63,6 @@ def _log_hparams(job: Job, figures: dict[str, Any]) -> None:
     values = {name: getattr(job.config, name) for name in ("preset", *SETTINGS)}
     values |= {name: " ".join(as_typed(v)) for name, v in values.items() if isinstance(v, tuple)}
     metrics = {f"evaluation/{name}": figures[name] for name in ("mean_score", "win_rate")}
-    with SummaryWriter(str(RunFolder(job.name).path)) as writer:
-        writer.add_hparams(values, metrics, run_name=".", global_step=result(job)["moves"])
+    folder = RunFolder(job.name)
+    with SummaryWriter(str(folder.path)) as writer:
+        writer.add_hparams(values, metrics, run_name=".", global_step=folder.result()["moves"])
