@@ -22,6 +22,7 @@ PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 PROJECT = Path(__file__).parents[1]
 # A job uses one entry of each, which is among its roots. The others are none of its business.
 TABLES = {"REWARDS", "OBSERVATIONS", "NETWORKS", "LOSSES", "PRESETS"}
+CHOICE = "the choice of functions"  # the entry for the roots themselves
 PLAIN = (int, float, complex, str, bytes, range, slice, type(None), np.generic, np.dtype)
 
 
@@ -29,7 +30,7 @@ def describe(*roots: Any, skip: Iterable[str] = (), messages: bool = False) -> d
     """JSON data for `changes`. The modules and packages named in `skip` are not entered."""
     walk = Walk(tuple(skip), messages)
     chosen = digest(walk.show(roots))
-    return {"python": PYTHON, "code": walk.finish() | {"the choice of functions": chosen}}
+    return {"python": PYTHON, "code": walk.finish() | {CHOICE: chosen}}
 
 
 def changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
@@ -62,6 +63,8 @@ class Walk:
             return "..."
         if isinstance(value, FunctionType | type):
             return self._enter(value)
+        if hasattr(value, "__wrapped__") and not self._enters(type(value).__module__):
+            return self.show(value.__wrapped__)  # a kernel, a cached function, a static method
         self.inside.append(id(value))
         text = ", ".join(self._parts(value))
         self.inside.pop()
@@ -170,7 +173,7 @@ def _contents(value: Any, is_own: bool) -> Iterable[Any]:
         return [value.func]
     if is_own or isinstance(value, SimpleNamespace):
         return list(getattr(value, "__dict__", {}).items())
-    for inner in ("__wrapped__", "pyfunc", "__name__"):  # numba, functools, np.vectorize, np.tanh
+    for inner in ("pyfunc", "__name__"):  # as of np.vectorize(mine) and np.tanh
         if hasattr(value, inner):
             return [getattr(value, inner)]
     return []

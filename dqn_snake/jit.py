@@ -1,45 +1,94 @@
 """`@kernel` compiles a function with numba, and never runs machine code from before an edit.
 
-numba's own cache misses a change to a constant or a function in another file. So a kernel's cache
-folder is named after the contents of its file and of all our files that it imports.
+numba's own cache misses a change to a constant or a function in another file, and its paths are
+too long for Windows. So here a kernel's file is named after a digest of all the code that it uses.
+That is taken at its first call, which is when numba reads the constants too.
 """
 
-import hashlib
-import os
-import re
+import json
 from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
+
+from dqn_snake import edits
+from dqn_snake.bytecode import digest
+from dqn_snake.files import check_writable
+from dqn_snake.inputs import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "forceinline": True}
+FIRST_SEEN: dict[str, str] = {}  # the digest of each name when this process first compiled with it
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call. A read-only install compiles at every start."""
-    source = Path(function.__code__.co_filename)
-    folder = source.parent / "__pycache__" / f"{source.stem}-{_digest(source)}"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        writable = os.access(folder, os.W_OK)
-    except OSError:
-        writable = False
-    config: Any = numba.config
-    users_folder, config.CACHE_DIR = config.CACHE_DIR, str(folder)
-    try:
-        compile_lazily = numba.njit(cache=writable, error_model="numpy", forceinline=True)
-        return cast(Function, compile_lazily(function))
-    finally:
-        config.CACHE_DIR = users_folder
+    compiled = numba.njit(**OPTIONS)(function)
+    compiled._cache = _LateCache(function)
+    return cast(Function, compiled)
 
 
-@cache
-def _digest(source: Path) -> str:
-    text = source.read_bytes()
-    for module in re.findall(rb"^(?:from|import) ([\w.]+)", text, re.MULTILINE):
-        for root in (source.parent, Path(__file__).parents[1]):
-            if (imported := root / f"{module.decode().replace('.', '/')}.py").exists():
-                text += _digest(imported).encode()
-    return hashlib.sha256(text).hexdigest()[:16]
+class _Place:
+    """Where numba keeps one kernel. The methods are those of its own cache locators."""
+
+    def __init__(self, function: Callable[..., Any], source: str) -> None:
+        self._py_file, self.folder = source, Path(source).parent / "__pycache__"
+        self.description = edits.describe(function, OPTIONS, messages=True)
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], source: str) -> "_Place":
+        return cls(function, source)
+
+    def get_cache_path(self) -> str:
+        return str(self.folder)
+
+    def get_source_stamp(self) -> str:
+        return digest(json.dumps(self.description))
+
+    def ensure_cache_path(self) -> None:
+        self.folder.mkdir(exist_ok=True)
+        check_writable(self.folder)
+
+
+class _Files(CompileResultCacheImpl):
+    _locator_classes: Any = (_Place,)
+
+    def get_filename_base(self, fullname: str, abiflags: str) -> str:
+        return self.locator.get_source_stamp()
+
+
+class _Cache(FunctionCache):
+    _impl_class = _Files
+
+
+class _LateCache(NullCache):
+    """Opens the real cache at the first call, when all that the kernel names has been defined."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(OSError):
+            if self._is_sound():
+                return self.cache.load_overload(signature, context)
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError, InputError):  # a read-only folder, or a full disk
+            if self._is_sound():
+                self.cache.save_overload(signature, compiled)
+
+    @cached_property
+    def cache(self) -> _Cache:
+        return _Cache(self.function)
+
+    def _is_sound(self) -> bool:
+        """Not for a notebook's cell, nor after a change to what compiled kernels have built in."""
+        code = edits.describe(self.function, messages=True)["code"]
+        del code[edits.CHOICE]
+        same = [FIRST_SEEN.setdefault(name, now) == now for name, now in code.items()]
+        return bool(same) and all(same) and Path(self.function.__code__.co_filename).is_file()
