@@ -1,5 +1,8 @@
 """Play greedy games without a window, and report how they went."""
 
+import dqn_snake.startup  # noqa: F401
+
+# isort: split
 import json
 import sys
 from pathlib import Path
@@ -9,7 +12,7 @@ from joblib import cpu_count
 
 from dqn_evaluation import play_games, summarise
 from dqn_snake.cli import Parser, add_player_flags, chosen_player, run_script, typed
-from dqn_snake.files import check_output, write_bytes
+from dqn_snake.files import check_output, replacing
 from dqn_snake.game.engine import START_LENGTH
 from dqn_snake.inputs import Size, format_board, whole
 from dqn_snake.progress import progress_bar
@@ -46,10 +49,12 @@ def evaluate() -> None:
             report=lambda played: bar.update(played - getattr(bar, "n", 0)),
         )
     figures = summarise(results, board)
-    print(json.dumps(figures) if args.json else table(figures, board))  # even if the disk is full
-    if args.record:
-        lines = (result.record.to_line() for result in results if result.record)
-        write_bytes(args.record, "".join(lines).encode())
+    try:  # a full disk must not cost the figures, nor a closed pipe the record
+        print(json.dumps(figures) if args.json else table(figures, board))
+    finally:
+        if args.record:
+            with replacing(args.record) as file:
+                file.writelines(r.record.to_line().encode() for r in results if r.record)
 
 
 def table(figures: dict[str, Any], board: Size) -> str:

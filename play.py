@@ -1,5 +1,8 @@
 """Watch a model play Snake, play yourself, replay a recorded game, or make a web page or a GIF."""
 
+import dqn_snake.startup  # noqa: F401
+
+# isort: split
 import argparse
 import math
 import random

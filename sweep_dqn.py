@@ -4,6 +4,9 @@ Run the same command again to do only what is missing. With --compare, or with `
 Python, nothing is trained: the curves of runs that exist already are plotted.
 """
 
+import dqn_snake.startup  # noqa: F401
+
+# isort: split
 import argparse
 import hashlib
 import itertools

@@ -1,5 +1,8 @@
 """Train a DQN to play Snake. Run the same command again to continue an unfinished run."""
 
+import dqn_snake.startup  # noqa: F401
+
+# isort: split
 from pathlib import Path
 from typing import Any
 

@@ -1,6 +1,7 @@
 """What the four scripts share: flags, one-line errors, and the commands that they suggest."""
 
 import argparse
+import errno
 import io
 import os
 import shlex
@@ -8,22 +9,23 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
 from dqn_checkpoint import DEFAULT, LATEST, Model, load_model
 from dqn_snake.baselines import AGENTS, Script
+from dqn_snake.formats import is_out_of_memory
 from dqn_snake.inputs import InputError, Size, check_name, parse_board, whole
+from dqn_snake.startup import SCRIPTS, stop_signals
 
-SCRIPTS = {
-    "train": "train_dqn.py",
-    "play": "play.py",
-    "evaluate": "evaluate_dqn.py",
-    "sweep": "sweep_dqn.py",
-}
+BROKEN_PIPE = 141  # the status that a shell shows when the reader of the output has gone
 
 
 class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)  # or --env would be read as --envs
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see --help)")
 
@@ -44,16 +46,32 @@ def run_script(script: Callable[[], int | None]) -> NoReturn:
     """Run a script's body. Whatever the user can mend ends it with one line and no traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C
+    handlers = {stop: signal.signal(stop, signal.default_int_handler) for stop in stop_signals()}
     try:
         sys.exit(script())
     except (InputError, FloatingPointError) as error:
         sys.exit("error: " + " ".join(str(error).splitlines()))
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        sys.exit("error: out of memory; use a smaller network, buffer or board, or fewer --jobs")
     except OSError as error:
+        if _is_broken_pipe(error):
+            with suppress(OSError):
+                sys.stdout.close()  # or Python would try once more, and complain
+            sys.exit(BROKEN_PIPE)
         where = f"{error.filename}: " if error.filename else ""
         sys.exit(f"error: {where}{error.strerror or error}; check the path, access and free space")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
+    finally:
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
+
+
+def _is_broken_pipe(error: OSError) -> bool:
+    codes = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
+    return error.errno in codes and not error.filename
 
 
 def command(script: str, *words: object) -> str:
@@ -71,7 +89,7 @@ def add_player_flags(parser: Parser) -> None:
     who.add_argument(
         "--model",
         metavar="FILE",
-        help="a model file, a run's folder or a bundled model's name "
+        help="a model file, a run's folder or name, or a bundled model's name "
         f"(default: {LATEST} if it is there, else the bundled 'default')",
     )
     who.add_argument("--agent", metavar="NAME", help=f"a scripted player: {', '.join(AGENTS)}")

@@ -17,7 +17,7 @@ SIGNATURES = {  # what the first 500 bytes of each kind of output match
     "png": rb"\A\x89PNG\r\n",
     "html": rb'<meta name="generator" content="DQN Snake">',
     "record": rb'\A(\xef\xbb\xbf)?\{"version": \d+, "board": \[\d+, \d+\], "snake": ',
-    "csv": rb"\A[^\0\r\n]+,",
+    "csv": rb"\A(\xef\xbb\xbf)?\w[^\0\r\n]*,",
 }
 RUN_FILES = ("config.json", "result.json", "games.jsonl")  # besides its .pth files
 REPLACE_TRIES = 20  # a tenth of a second apart

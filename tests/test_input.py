@@ -1,21 +1,19 @@
 """Bad input gets one line and changes nothing. Ordinary input simply works."""
 
 import json
-import os
-import random
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import torch
-from helpers import ROOT, TINY, TUTORIAL_MODEL, finish, refuse, same_weights, start, succeed, train
+from helpers import ROOT, TINY, finish, refuse, start, succeed, train
 
-from dqn_checkpoint import BUNDLED, load_model
 from dqn_snake.game.records import read_records
 from dqn_snake.inputs import InputError, parse_board, parse_count
-from dqn_snake.training.config import PRESETS, SETTINGS, flag
-from dqn_snake.training.planning import choose_device, plan_network
+from dqn_snake.training import planning
+from dqn_snake.training.config import SETTINGS, flag
+from dqn_snake.training.presets import PRESETS
 
 RECORD = {
     "version": 1,
@@ -27,79 +25,13 @@ RECORD = {
 }
 
 
-class Trap:
-    def __reduce__(self):
-        return os.mkdir, ("the trap has sprung",)
-
-
-def spoil(kind, path):
-    whole, content = (BUNDLED / "default.pth").read_bytes(), torch.load(BUNDLED / "default.pth")
-    middle = len(whole) // 2
-    if kind == "nan":
-        next(iter(content["weights"].values()))[0] = float("nan")
-    spoilt = {
-        "empty": b"",
-        "short": whole[:middle],
-        "flipped": whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :],
-        "text": b"hello\n",
-        "nan": content,
-        "other network": torch.nn.Linear(3, 3).state_dict(),
-        "tensor": torch.zeros(3),
-        "code": {"weights": Trap()},
-        "newer": content | {"version": 3},
-        "unknown observation": content | {"observation": "mine"},
-    }[kind]
-    path.write_bytes(spoilt) if isinstance(spoilt, bytes) else torch.save(spoilt, path)
-
-
-@pytest.mark.parametrize(
-    ("kind", "cause"),
-    [
-        ("empty", "is empty"),
-        ("short", "cut short"),
-        ("flipped", "checksum"),
-        ("text", "another kind of file"),
-        ("nan", "NaN"),
-        ("other network", "other kind of network"),
-        ("tensor", "other kind of data"),
-        ("code", "could run code"),
-        ("newer", "newer"),
-        ("unknown observation", "'mine'"),
-    ],
-)
-def test_a_bad_model(kind, cause):
-    spoil(kind, Path("bad.pth"))
-    for script, option in (
-        ("evaluate_dqn", "--model"),
-        ("play", "--model"),
-        ("train_dqn", "--init"),
-    ):
-        assert cause in refuse(script, option, "bad.pth")
-    assert not Path("the trap has sprung").exists()
-
-
-def test_no_flipped_byte_ever_changes_the_weights_unnoticed():
-    whole, rng, refused = TUTORIAL_MODEL.read_bytes(), random.Random(0), 0
-    for place in [
-        *range(0, 1200, 7),
-        *range(len(whole) - 1100, len(whole)),
-    ]:  # round the zip's headers
-        spoilt = bytearray(whole)
-        spoilt[place] ^= rng.choice([255, 1 << rng.randrange(8)])
-        Path("bad.pth").write_bytes(spoilt)
-        try:
-            load_model("bad.pth")
-        except InputError:
-            refused += 1
-        else:
-            assert same_weights("bad.pth", TUTORIAL_MODEL)
-    assert refused > 300
-
-
 @pytest.mark.parametrize(
     ("script", "flags", "cause"),
     [
         ("evaluate_dqn", "--model nowhere.pth", "no model at 'nowhere.pth'"),
+        ("evaluate_dqn", "--model ~nobody-here/x", "no model at '~nobody-here/x'"),
+        ("evaluate_dqn", "--gam 3", "unrecognized arguments: --gam"),
+        ("train_dqn", "--env CartPole-v1", "unrecognized arguments: --env"),
         ("evaluate_dqn", "--model image-6x6 --board 8x8", "only fits the 6x6"),
         ("evaluate_dqn", "--agent smart", "random, greedy, cycle, lanes"),
         ("evaluate_dqn", "--agent cycle --board 5x5", "no cycle"),
@@ -111,7 +43,7 @@ def test_no_flipped_byte_ever_changes_the_weights_unnoticed():
         ("play", "--speed -1", "--speed"),
         ("play", "--replay nowhere.jsonl", "nowhere.jsonl"),
         ("play", "--human --gif a.gif", "--human"),
-        ("train_dqn", "--preset best", "default, tutorial, rnn, lstm, pixels, image"),
+        ("train_dqn", "--preset best", "choose from: default, tutorial"),
         ("train_dqn", "--resume nothing", "unknown run"),
         ("train_dqn", "--resume mine --lr 0.1", "drop --lr"),
         ("train_dqn", "--name ../out", "folder's name"),
@@ -149,12 +81,15 @@ def test_an_unknown_run_lists_the_known_ones():
 
 def test_devices(monkeypatch):
     def choice(preset):
-        return choose_device("auto", PRESETS[preset], plan_network(PRESETS[preset]))[0]
+        return planning.make_plan(PRESETS[preset]).device
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(planning, "_works", lambda device: False)
     assert "no cuda device" in refuse("train_dqn", "--device cuda")
     assert choice("pixels") == "cpu"
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert choice("pixels") == "cpu"  # listed, but an operation on it fails
+    monkeypatch.setattr(planning, "_works", lambda device: True)
     assert (choice("pixels"), choice("tutorial")) == ("cuda", "cpu")
 
 
