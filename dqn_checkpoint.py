@@ -151,7 +151,7 @@ def is_finite(network: nn.Module) -> bool:
 def _build(data: dict[str, Any], label: str) -> Model:
     try:
         architecture, weights = Architecture(**data["architecture"]), data["weights"]
-        facts = {name: data[name] for name in FACTS} | {"board": check_board(data["board"])}
+        facts, board = {name: data[name] for name in FACTS}, check_board(data["board"])
     except (KeyError, TypeError):
         raise InputError(
             f"{label} lacks a part of a model, or has a strange one; {REMEDY}"
@@ -171,7 +171,7 @@ def _build(data: dict[str, Any], label: str) -> Model:
             f"{label} does not fit the network '{architecture.kind}' as it is now "
             f"({cause}); use the code that it was trained with"
         ) from None
-    return Model(network.eval(), architecture, name=label, **facts)
+    return Model(network.eval(), architecture, board=board, name=label, **facts)
 
 
 def _probe(model: Model) -> dict[str, Any]:

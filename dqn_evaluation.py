@@ -8,46 +8,25 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from statistics import NormalDist, fmean
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from joblib import Parallel, delayed
 
 from dqn_checkpoint import Model
-from dqn_snake.baselines import Script
+from dqn_snake import edits
 from dqn_snake.game.engine import ENDINGS, START_LENGTH, Boards
 from dqn_snake.game.records import Record
 from dqn_snake.inputs import Size
-from env_snake import EVALUATION, VectorSnakeEnv
-from q_network import Actor
+from dqn_snake.policy import SLOTS, Player, Policy
+from dqn_snake.workers import Workers
+from env_snake import EVALUATION
 
-Player = Model | Script
-
-# Matrix products round differently for different batch sizes, which can flip an argmax. So game
-# number n always takes row n % SLOTS of a batch of SLOTS rows, whatever else is being played.
-SLOTS = 64
-
-
-class Policy:
-    """A player in up to SLOTS games with consecutive numbers, from their first moves on."""
-
-    def __init__(self, player: Player) -> None:
-        self.player = player
-        if isinstance(player, Model):
-            self.actor = Actor(player.network, SLOTS)
-            dtype = np.uint8 if player.architecture.in_bytes else np.float32
-            self.batch = np.zeros((SLOTS, *player.architecture.state_shape), dtype)
-
-    def values(self, envs: VectorSnakeEnv, numbers: np.ndarray) -> np.ndarray:
-        """(games, actions): a model's Q-values, or a script's preferences. The argmax is played."""
-        if isinstance(self.player, Script):
-            return self.player.preferences(envs)
-        if torch.get_num_threads() != 1:  # more are slower here, and would round differently too
-            torch.set_num_threads(1)
-        self.batch[numbers % SLOTS] = envs.states
-        return self.player.checked(self.actor.q_values(self.batch)[numbers % SLOTS])
+MATCH_GAMES = 8 * SLOTS  # side by side they share Python's cost of a move; more gain little
+MATCH_CELLS = 2**20  # but fewer on large boards, for a match travels between processes
+SECONDS = 1.0  # of play between two reports
 
 
 @dataclass
@@ -72,7 +51,7 @@ class Step(NamedTuple):
 
 
 class Match:
-    """Up to SLOTS games, played side by side. It can be paused and sent to another process.
+    """Games with consecutive numbers, side by side. It can be paused and sent to another process.
 
     After each move, `watch(numbers, step)` gets the numbers of the games that moved and a `Step`
     with a row for each. No array is used again, so it may keep them.
@@ -92,7 +71,7 @@ class Match:
         paid: bool = False,  # work out the rewards too, for `watch`
         watch: Callable[[np.ndarray, Step], None] | None = None,
     ) -> None:
-        self.policy, self.goal, self.watch = Policy(player), goal, watch
+        self.policy, self.goal, self.watch = Policy(player, len(numbers)), goal, watch
         self.envs = player.make_envs(
             [board] * len(numbers),
             paid,
@@ -142,9 +121,9 @@ class Match:
         self.numbers = self.numbers[~over]
 
 
-def split_games(games: int, jobs: int = 1) -> Iterator[range]:
-    """Ranges of at most SLOTS game numbers, as even as can be, the same count for each job."""
-    count = min(games, jobs * math.ceil(games / (jobs * SLOTS)))
+def split_games(games: int, jobs: int = 1, most: int = SLOTS) -> Iterator[range]:
+    """Ranges of at most `most` game numbers, as even as can be, the same count for each job."""
+    count = min(games, jobs * math.ceil(games / (jobs * most)))
     return (range(games * i // count, games * (i + 1) // count) for i in range(count))
 
 
@@ -158,19 +137,40 @@ def play_games(
     record: bool = False,
     report: Callable[[float], None] = lambda played: None,
 ) -> list[Result]:
-    """Play whole games. The results do not depend on `jobs`, the number of processes."""
-    waiting = (Match(player, board, n, seed, record=record) for n in split_games(games, jobs))
+    """Play whole games. The results do not depend on `jobs`, the most processes to use."""
+    jobs = min(jobs, games)
+    room = MATCH_CELLS // (board[0] * board[1]) // SLOTS * SLOTS
+    most = SLOTS if record else min(max(room, SLOTS), MATCH_GAMES)
+    waiting = (Match(player, board, n, seed, record=record) for n in split_games(games, jobs, most))
     results: list[Result] = []
-    with Parallel(jobs, max_nbytes=None) as parallel:
-        while matches := [match for _, match in zip(range(jobs), waiting, strict=False)]:
-            # Short games are over before another process could have started.
-            matches = [match.play(0.5 / len(matches)) for match in matches]
-            while any(len(match.numbers) for match in matches):
-                report(len(results) + sum(match.progress for match in matches))
-                matches = parallel(delayed(Match.play)(match, 1.0) for match in matches)
+    with Workers(jobs) as workers:
+        while matches := list(islice(waiting, jobs)):
+            for played in _play_out(matches, workers):
+                report(len(results) + played)
             results += [result for match in matches for result in match.results]
-            report(len(results))
     return sorted(results, key=lambda result: result.number)
+
+
+def _play_out(matches: list[Match], workers: Workers) -> Iterator[float]:
+    """Play the matches in the list to their ends, and tell the progress about once a second."""
+    for match in matches:  # short games are over before another process could have started
+        match.play(SECONDS / len(matches))
+    shared = sum(len(m.numbers) > 0 for m in matches) > 1 and _has_same_code(matches[0], workers)
+    run = workers.map if shared else map
+    while any(len(match.numbers) for match in matches):
+        yield sum(match.progress for match in matches)
+        matches[:] = run(partial(Match.play, seconds=SECONDS), matches)
+    yield sum(match.progress for match in matches)
+
+
+def _has_same_code(match: Match, workers: Workers) -> bool:
+    """A worker imports our modules afresh, and so misses what a notebook has changed in them."""
+    player = match.policy.player
+    chooser = type(player.network) if isinstance(player, Model) else player.preferences
+    roots = chooser, type(match.envs), match.envs.observation
+    describe = partial(edits.describe, skip=["dqn_snake.viewer"])
+    theirs = workers.map(describe, [roots] * workers.count)[0]  # ask each, so that all start now
+    return set(edits.changes(describe(roots), theirs)) <= {edits.CHOICE}
 
 
 def summarise(results: list[Result], board: Size) -> dict[str, Any]:

@@ -1,18 +1,34 @@
 import json
+import math
+import os
+import signal
+import subprocess
+import sys
+from collections import defaultdict
+from contextlib import nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import oracle
+import psutil
 import pytest
 import torch
-from helpers import TUTORIAL_MODEL, finish, start, succeed, train
+from helpers import ROOT, TUTORIAL_MODEL, finish, posix_only, start, succeed, wait_for
 
-from dqn_checkpoint import BUNDLED, Model, load_model
-from dqn_evaluation import Match, Result, play_games, summarise
+import dqn_evaluation
+from dqn_checkpoint import BUNDLED, Model, load_model, save_model
+from dqn_evaluation import Match, Result, play_games, summarise, wilson_interval
 from dqn_snake.baselines import AGENTS
 from dqn_snake.game.records import read_records
+from dqn_snake.inputs import InputError
+from dqn_snake.policy import SLOTS
 from dqn_snake.viewer.playback import LiveGame
-from env_snake import TRAINING, VALIDATION, SnakeEnv
+from dqn_snake.workers import Workers
+from env_snake import EVALUATION, TRAINING, VALIDATION
+from q_network import Actor, QNetwork
+from snake_observations import OBSERVATIONS, Observation, ten
 
 
 def evaluate(*parts):
@@ -28,9 +44,9 @@ def test_the_tutorials_model_scores_about_30():
 @pytest.mark.parametrize(
     ("name", "board", "figure", "least"),
     [
-        ("default", "10x10", "win_rate", 0.98),
-        ("default", "4x17", "win_rate", 0.98),
-        ("default", "7x7", "within_two_of_full", 90),
+        ("lanes", "10x10", "win_rate", 0.98),
+        ("lanes", "4x17", "win_rate", 0.98),
+        ("lanes", "7x7", "within_two_of_full", 90),
         ("tutorial", "40x30", "mean_score", 28),
         ("lstm", "12x12", "mean_score", 30),
         ("image-6x6", "6x6", "win_rate", 0.93),
@@ -43,25 +59,27 @@ def test_the_bundled_models(name, board, figure, least):
 
 
 def test_an_untrained_network_wins_nothing():
-    architecture = load_model("default").architecture
+    architecture = load_model("lanes").architecture
     for seed in range(3):
         torch.manual_seed(seed)
         model = Model(architecture.build(), architecture, "features")
         assert summarise(play_games(model, (10, 10), 50), (10, 10))["max_score"] < 20
 
 
-def test_the_default_preset_learns_to_win():
-    succeed("train_dqn", "--steps 250k --board 6x6 8x8 --envs 128 --batch-size 128 --evaluations 1")
+def test_the_lanes_preset_learns_to_win():
+    flags = "--steps 250k --board 6x6 8x8 --envs 128 --batch-size 128 --evaluations 1"
+    succeed("train_dqn", "--preset lanes", flags)
     assert evaluate("--board 10x10")["win_rate"] >= 0.8
 
 
 def test_the_tutorial_preset_writes_what_the_tutorials_program_reads():
-    succeed("train_dqn", "--preset tutorial --episodes 8 --warmup 4 --eval-games 2 --eval-moves 50")
-    weights = torch.load("dqn_snake.pth", weights_only=True)
+    flags = "--episodes 4 --warmup 2 --evaluations 1 --eval-games 2 --eval-moves 50"
+    succeed("train_dqn", "--preset tutorial --name mine", flags)
+    weights = torch.load("runs/mine/best.pth", weights_only=True)
     assert weights.keys() == torch.load(TUTORIAL_MODEL, weights_only=True).keys()
 
 
-@pytest.mark.parametrize("player", ["lstm", "default", "random"])
+@pytest.mark.parametrize("player", ["lstm", "lanes", "random"])
 def test_a_game_depends_only_on_the_seed_and_its_number(player):
     player = AGENTS.get(player) or load_model(player)
     many = play_games(player, (8, 8), 70, seed=5, record=True)
@@ -79,20 +97,119 @@ def test_training_validation_and_evaluation_never_share_games():
     assert len({seed for m in matches for seed in m.envs.boards.games["random"].tolist()}) == 3 * 64
 
 
-def test_the_real_script_gives_the_same_on_any_number_of_cores():
-    flags = "--board 20x20 --games 5 --json --record"
-    out, err = finish(start("evaluate_dqn", flags, "two.jsonl --jobs 2"))
-    assert json.loads(out) == evaluate(flags, "one.jsonl")
-    assert Path("one.jsonl").read_bytes() == Path("two.jsonl").read_bytes()
-    assert "bundled model 'default'" in err and "\r" not in err
+def test_a_notebooks_code_gives_the_same_in_any_number_of_processes(monkeypatch):
+    """What it defines travels to the workers. What it changes in our modules cannot."""
+    cells = {"__name__": "__main__", "QNetwork": QNetwork, "ten": ten}
+    exec(
+        "def flipped(boards): return ten(boards)[:, ::-1]\n"
+        "class Flipping(QNetwork):\n"
+        "    def forward(self, x): return super().forward(x.flip(-1))\n",
+        cells,
+    )
+    monkeypatch.setitem(OBSERVATIONS, "flipped", Observation(cells["flipped"]))
+    monkeypatch.setattr(dqn_evaluation, "SECONDS", 0.005)
+    monkeypatch.setenv("JOBLIB_TEMP_FOLDER", "贪吃蛇")
+    tutorial, model = load_model("tutorial"), Model(cells["Flipping"](), observation="flipped")
+    model.network.load_state_dict(tutorial.network.state_dict())
+    expected = play_games(tutorial, (8, 8), 2, record=True)
+
+    with Workers(1) as workers:  # one, for both parts, as each takes seconds to start
+        monkeypatch.setattr(workers, "map", mock.Mock(wraps=workers.map))
+        monkeypatch.setattr(dqn_evaluation, "Workers", mock.Mock(return_value=nullcontext(workers)))
+        assert play_games(model, (8, 8), 2, jobs=9, record=True) == expected
+        assert workers.map.call_count > 1 and dqn_evaluation.Workers.call_args.args == (2,)
+
+        forward, model.network = QNetwork.forward, tutorial.network
+        monkeypatch.setattr(QNetwork, "forward", lambda net, x: forward(net, x.flip(-1)))
+        assert play_games(model, (8, 8), 2, jobs=2, record=True) == expected
+
+
+def workers_of(process, count):
+    """As soon as they are busy with their imports."""
+
+    def found():
+        children = psutil.Process(process.pid).children()
+        workers = [child for child in children if "LokyProcess" in " ".join(child.cmdline())]
+        return [worker for worker in workers if worker.cpu_times().user > 0.05]
+
+    wait_for(lambda: len(found()) == count)
+    return found()
+
+
+def is_gone(worker):
+    with suppress(psutil.NoSuchProcess):
+        return worker.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@posix_only
+def test_ctrl_c_while_the_workers_start():
+    process = start(
+        "evaluate_dqn",
+        "--agent cycle --board 200 --games 2 --jobs 3",
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    workers = workers_of(process, 2)
+    os.killpg(process.pid, signal.SIGINT)
+    assert finish(process, 130)[1] == "" and all(map(is_gone, workers))
+
+
+@posix_only
+def test_kill_9_leaves_no_worker():
+    code = "import time, dqn_snake.workers as w; w.Workers(2).map(time.sleep, [999, 999])"
+    process = subprocess.Popen([sys.executable, "-c", code], cwd=ROOT, stderr=subprocess.DEVNULL)
+    workers = workers_of(process, 2)
+    process.kill()
+    process.wait()
+    wait_for(lambda: all(map(is_gone, workers)))
+
+
+def test_a_killed_worker_is_one_line():
+    with pytest.raises(InputError, match="worker process was killed"), Workers(1) as workers:
+        workers.map(os._exit, [1])
 
 
 def test_a_models_move_is_its_argmax_even_into_a_wall():
-    model = load_model(TUTORIAL_MODEL)
-    model.network.out.bias.data[SnakeEnv.UP] = 1e6
-    assert {
-        (r.ending, set(r.record.headings).pop()) for r in play_games(model, (9, 9), 9, record=True)
-    } == {("wall", 0)}
+    for heading, taken in enumerate("UDRR"):  # to ask for the reverse, left, goes straight on
+        model = load_model(TUTORIAL_MODEL)
+        model.network.out.bias.data[heading] = 1e6
+        for result in play_games(model, (9, 9), 9, record=True):
+            line = json.loads(result.record.to_line())
+            assert (set(line["moves"]), line["ending"]) == ({taken}, "wall")
+
+
+@pytest.mark.parametrize("name", ["tutorial", "lstm"])
+def test_a_match_plays_and_tells_what_a_plain_loop_finds(name):
+    def watch(numbers, step):
+        for number, head, *facts in zip(numbers, *step, strict=True):
+            told[number].append((*head, *facts))
+
+    model, told = load_model(name), defaultdict(list)
+    match = Match(model, (7, 7), range(3), 0, record=True, paid=True, watch=watch).play(math.inf)
+    for result in match.results:
+        envs = model.make_envs([(7, 7)], True, seed=0, purpose=EVALUATION, first_game=result.number)
+        choose, actor, found = model.player(), Actor(model.network), []
+        for _ in range(result.moves):
+            head, value = envs.boards.head[0], actor.q_values(envs.states).max()
+            outcome = envs.move(np.array([choose(envs.states[0])]))
+            found.append((*head, *envs.boards.heading, value, *outcome.rewards, *outcome.ended))
+        assert np.array(told[result.number]) == pytest.approx(np.array(found), abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["tutorial", "lstm", "image-6x6"])
+def test_a_large_match_plays_the_games_of_small_ones(name):
+    model = load_model(name)
+    assert play_games(model, (6, 6), 150) == [
+        replace(result, record=None) for result in play_games(model, (6, 6), 150, record=True)
+    ]
+
+
+def test_a_network_that_rounds_by_batch_size_is_asked_block_by_block(monkeypatch):
+    model, forward = load_model("tutorial"), QNetwork.forward
+    expected = play_games(model, (6, 6), 150)
+    monkeypatch.setattr(QNetwork, "forward", lambda n, x: forward(n, x) * (-1) ** (len(x) != SLOTS))
+    assert play_games(model, (6, 6), 150) == expected
 
 
 @pytest.mark.parametrize("board", ["4x4", "6x5", "5x6", "12x11"])
@@ -113,6 +230,8 @@ def test_the_summary():
     results = [Result(0, 13, 40, "win"), Result(1, 13, 60, "win"), Result(2, 11, 99, "stall")]
     figures = summarise(results + [Result(3, 0, 2, "wall")] * 7, (4, 4))
     assert figures.pop("win_rate_ci95") == pytest.approx([0.0567, 0.5098], abs=1e-4)
+    assert wilson_interval(0, 20) == [0, pytest.approx(0.1611, abs=1e-4)]
+    assert wilson_interval(1000, 1000) == [pytest.approx(0.99617, abs=1e-5), 1]
     assert figures == {
         "games": 10,
         "wins": 2,
@@ -125,7 +244,7 @@ def test_the_summary():
     }
 
 
-@pytest.mark.parametrize("who", ["--model default", "--agent random", "--agent greedy"])
+@pytest.mark.parametrize("who", ["--model lanes", "--agent random", "--agent greedy"])
 def test_records_can_be_checked_without_our_code(who):
     figures, scores = evaluate(who, "--board 6x5 --games 20 --record games.jsonl"), []
     for line in Path("games.jsonl").read_text().splitlines():
@@ -144,6 +263,8 @@ def test_records_can_be_checked_without_our_code(who):
 
 def test_the_latest_model_comes_before_the_bundled_one():
     assert "bundled" in succeed("evaluate_dqn", "--board 4 --games 1")
-    train("--steps 100 --name mine")
+    Path("runs/mine").mkdir(parents=True)
+    for path in ("runs/mine/best.pth", "dqn_snake.pth"):
+        save_model(replace(load_model("tutorial"), board=(6, 6)), path)
     assert "with dqn_snake.pth" in succeed("evaluate_dqn", "--games 1")
     assert evaluate("--model runs/mine") == evaluate("--model mine") == evaluate()

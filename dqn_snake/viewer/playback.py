@@ -5,11 +5,11 @@ from collections import deque
 
 import numpy as np
 
-from dqn_evaluation import Player, Policy
 from dqn_snake.game.engine import REVERSE, TURNED, Boards
 from dqn_snake.game.labels import Inputs
 from dqn_snake.game.records import TAKEN, Record
 from dqn_snake.inputs import Size
+from dqn_snake.policy import Player, Policy
 from dqn_snake.progress import progress_bar
 from env_snake import EVALUATION
 
