@@ -4,6 +4,7 @@ released.npz holds the same figures from the release whose files (format 1) did 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ SUMS = 3  # a run notes this many weighted sums of each state, not a whole pictu
 def states(observation: str, board: Size, snake_env: bool = False) -> np.ndarray:
     """The state of each quiet position after its move onward, so that a stack of frames differs."""
     positions = quiet_positions(board)
-    envs = _placed(board, len(positions), observation, None, snake_env)
+    envs = _placed(board, np.arange(len(positions)), observation, None, snake_env)
     steps = np.array([np.subtract(onward, snake[0]) for snake, _, onward in positions])
     headings = ((steps[:, :1] == DX) & (steps[:, 1:] == DY)).argmax(axis=1)
     return _move(envs, TURN_FOR[envs.boards.heading, headings]).next_states
@@ -31,9 +32,20 @@ def states(observation: str, board: Size, snake_env: bool = False) -> np.ndarray
 
 def rewards(observation: str, reward: str, board: Size, snake_env: bool = False) -> np.ndarray:
     """(3, positions): the pay for each turn. There are meals, both deaths and a win among them."""
-    count = len(_boards(board))
-    batches = (_placed(board, count, observation, reward, snake_env) for _ in range(3))
-    return np.array([_move(envs, turn).rewards for turn, envs in enumerate(batches)])
+
+    def pay(which: np.ndarray) -> list[np.ndarray]:
+        batches = (_placed(board, which, observation, reward, snake_env) for _ in range(3))
+        return [_move(envs, turn).rewards for turn, envs in enumerate(batches)]
+
+    boards = _boards(board)
+    can_win = boards.length == board[0] * board[1] - 1
+    paid = np.zeros((3, len(boards)), np.float32)
+    paid[:, ~can_win] = pay(np.flatnonzero(~can_win))
+    # A reader's state may divide by the distance to the food. Only a win, which their run may never
+    # come near, makes that 0.
+    with suppress(ArithmeticError, ValueError, LookupError), np.errstate(all="ignore"):
+        paid[:, can_win] = pay(np.flatnonzero(can_win))
+    return paid
 
 
 def steady(measure: Callable[[], np.ndarray]) -> np.ndarray | None:
@@ -96,13 +108,12 @@ def _boards(board: Size) -> Boards:
 
 
 def _placed(
-    board: Size, count: int, observation: str, reward: str | None, snake_env: bool
+    board: Size, which: np.ndarray, observation: str, reward: str | None, snake_env: bool
 ) -> VectorSnakeEnv:
     kind = SnakeEnvBatch if snake_env else VectorSnakeEnv
-    envs = kind([board] * count, observation, reward, seed=0)
-    which = np.arange(count)
-    envs.boards.put(which, _boards(board).take(which))
-    envs.observe_afresh(which)
+    envs = kind([board] * len(which), observation, reward, seed=0)
+    envs.boards.put(np.arange(len(envs)), _boards(board).take(which))
+    envs.observe_afresh(np.arange(len(envs)))
     return envs
 
 

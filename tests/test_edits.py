@@ -268,3 +268,11 @@ def test_behaviour_sees_edits_to_snake_env_but_neither_rounding_nor_noise(monkey
     assert not probes.same(before, behaviour()) and probes.same(before, behaviour(False))
     observe(lambda boards: ten(boards) + np.random.default_rng().random(10))
     assert probes.same(behaviour(), behaviour()) and not probes.same(before, behaviour())
+
+
+def test_a_state_that_fails_only_on_a_full_board_can_be_probed(monkeypatch):
+    def nearness(env):
+        return [1 / sum(abs(env.food[axis] - env.snake[0][axis]) for axis in "xy")]
+
+    monkeypatch.setattr(SnakeEnv, "_get_state", nearness)
+    assert set(probes.behaviour("ten", "plain", (6, 6), True)["rewards"]) == {-4, 0, 1}
