@@ -235,7 +235,7 @@ def test_a_name_stays_text_and_a_recorded_reversal_goes_straight_on(browser):
         for move in (0, 3, 5):
             browser.slide_to(move)
             browser.check_board(record)
-    fits = "return Math.abs(innerHeight - document.body.scrollHeight) <= 1 && innerHeight != 620"
+    fits = "return innerHeight == Math.ceil(document.body.getBoundingClientRect().height)"
     browser.wait(lambda: browser.execute_script(fits))
 
 

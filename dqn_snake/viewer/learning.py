@@ -48,7 +48,7 @@ def _evaluations_curve(path: Path, trained: list[int]) -> tuple[dict[str, Any], 
         lines = {
             "board filled, on average": [_filled(p["mean_score"], board) for p in points],
             "games won": [p["wins"] / p["games"] for p in points],
-            "moves along one-way lanes": [p.get("lane_share") for p in points],
+            "moves on one-way lanes": [p.get("lane_share") for p in points],
         }
         caption = f"In {points[0]['games']:,} greedy games on {format_board(board)}"
         best = max((index for index, p in enumerate(points) if p["best"]), default=0)
