@@ -5,7 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from helpers import DATA, refuse, succeed, train
+from helpers import DATA, refuse, snippets, succeed, train
 from matplotlib import font_manager
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -139,6 +139,15 @@ def test_the_command_keeps_earlier_files_and_refuses_in_a_line():
     assert "choose from: a" in refuse("sweep_dqn", "--compare a b*")
     assert "choose from: greedy/score, q/" in refuse("sweep_dqn", "--compare a --tags score")
     assert "drop --seeds" in refuse("sweep_dqn", "--compare a --seeds 1")
+
+
+def test_the_page():
+    for name in ("lr=0.0005-seed0", "seed0", "seed1"):
+        log(run(f"lstm-steps=80k-{name}", {1: 1}), {"loss": {1: 1}})
+    names = {}
+    for block in snippets("docs/sweeps.md"):
+        exec(block, names)
+    assert sizes(names["comparison"]) == {"slow": 1, "fast": 2} and Path("runs/mine.png").exists()
 
 
 @pytest.mark.filterwarnings("error")
