@@ -16,3 +16,9 @@ def own_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def screen(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+
+
+@pytest.fixture
+def any_run_counts(monkeypatch):
+    """Even a tiny run writes dqn_snake.pth."""
+    monkeypatch.setattr("dqn_snake.training.opening.has_learned", lambda result: True)

@@ -16,6 +16,7 @@ import pytest
 import torch
 
 from dqn_checkpoint import load_model
+from dqn_snake.training.run import Run
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -51,6 +52,20 @@ def succeed(script, *parts):
 
 def train(*parts):
     return succeed("train_dqn", TINY, *parts)
+
+
+@contextlib.contextmanager
+def interrupted_at(moves, stop=signal.SIGINT):
+    """Inside, a run gets Ctrl-C at this many moves."""
+    count = Run.count
+
+    def count_and_interrupt(run, outcome, updates):
+        count(run, outcome, updates)
+        if run.clock.moves >= moves:
+            signal.raise_signal(stop)
+
+    with mock.patch.object(Run, "count", count_and_interrupt):
+        yield
 
 
 def files():

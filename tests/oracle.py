@@ -80,6 +80,18 @@ class Game:
         dx, dy = cell[0] - self.snake[0][0], cell[1] - self.snake[0][1]
         return [dx * x + dy * y for x, y in self.turns()[1:]]
 
+    def nearby(self):
+        area, length = self.width * self.height, len(self.snake)
+        window = [self.blocked(self.at(a, r)) for a in range(2, -3, -1) for r in range(-2, 3)]
+        offsets = self.offset(self.food) + self.offset(self.snake[-1])
+        near = [sorted([-3, offset, 3])[1] == n for offset in offsets for n in range(-3, 4)]
+        walls = []
+        for ahead, right in [(1, 0), (0, 1), (-1, 0), (0, -1)]:
+            walls.append(sum(self.inside(self.at(n * ahead, n * right)) for n in range(1, 300)))
+        far = [n / max(self.width, self.height) for n in offsets + walls]
+        sizes = [length / area, 8 / (8 + area - length), 50 / (50 + area)]
+        return [*map(float, window + near), 8 / (8 + length), *(n % 2 for n in walls), *far, *sizes]
+
     def pixels(self):
         grey = {self.food: 255} | dict.fromkeys(self.snake, 85) | {self.snake[0]: 170}
         return [[grey.get((x, y), 0) for x in range(self.width)] for y in range(self.height)]

@@ -1,14 +1,12 @@
 """The docs' code runs, and does what they say."""
 
-import json
+import ast
 import re
 import subprocess
 import sys
 
 import pytest
-from helpers import ROOT, TINY, copy_project, finish, snippets, start
-
-from dqn_checkpoint import BUNDLED
+from helpers import ROOT, copy_project, snippets
 
 
 def run_page(page):
@@ -31,19 +29,45 @@ def test_the_python_page(capsys):
 
 
 def test_tinkering(tmp_path):
-    project = copy_project(tmp_path / "project")
-    files = ("snake_rewards.py", "snake_observations.py")
-    for name, block in zip(files, snippets("docs/tinkering.md"), strict=True):
-        with (project / name).open("a") as file:
+    """Each example is added where the page says, and then goes through every script."""
+    project, blocks = copy_project(tmp_path / "project"), snippets("docs/tinkering.md")
+    files = ("snake_rewards", "snake_observations", "q_network", "q_network", "dqn_agent")
+    for name, block in zip(files, blocks, strict=True):
+        with (project / f"{name}.py").open("a") as file:
             file.write("\n\n" + block)
-    (project / "__pycache__").write_text("")  # nothing can be cached: a read-only install
-    flags = "--preset tutorial --steps 500 --observation eleven --reward impatient"
-    finish(start("train_dqn", TINY, flags, root=project))
-    assert json.loads(finish(start("evaluate_dqn", "--json", root=project))[0])["games"] == 100
-    out, _ = finish(start("play", "--gif game.gif --seed 0", root=project))
-    moves, score, total = re.search(r"(\d+) moves, score (\d+), total reward (\S+)", out).groups()
-    paid = int(score) - 2 * ("stall" not in out) - 0.01 * int(moves)
-    assert float(total) == pytest.approx(paid, abs=0.06)
+    program = """
+import sys
+sys.path[:0] = sys.argv[1:]
+from helpers import TINY, call, interrupted_at, same_weights, succeed, train
+own = "--preset lab --steps 800 --observation eleven --reward impatient --loss absolute --network"
+for network in ("dropout", "gru"):
+    train(own, network, "--name whole")
+    with interrupted_at(400):
+        assert call("train_dqn", TINY, own, network, "--name", network)[0] == 130
+    succeed("train_dqn", "--resume", network)
+    assert same_weights("whole", network)
+    first, second = (succeed("evaluate_dqn", "--jobs 1 --model", network) for _ in range(2))
+    assert first == second
+    print(succeed("play", "--gif game.gif --seed 0 --model", network))
+settings = "--set network=gru batch_size=4 eval_games=2"
+print(succeed("sweep_dqn", "--preset lab --steps 1200 --seeds 0 --games 2", settings))
+"""
+    out = subprocess.check_output(
+        [sys.executable, "-c", program, project, ROOT / "tests"], text=True
+    )
+    games = re.findall(r"(\w+) after (\d+) moves, score (\d+), total reward (\S+)", out)
+    assert len(games) == 2 and "Mean +- standard deviation" in out
+    for ending, moves, score, total in games:
+        paid = int(score) - 2 * (ending != "stall") - 0.01 * int(moves)
+        assert float(total) == pytest.approx(paid, abs=0.06)
+
+
+@pytest.mark.parametrize("page", ["learn", "tinkering"])
+def test_the_chinese_page_has_the_same_code(page):
+    english, chinese = (snippets(f"docs/{page}{end}.md") for end in ("", ".zh-CN"))
+    assert english and [ast.dump(ast.parse(b)) for b in chinese] == [
+        ast.dump(ast.parse(b)) for b in english
+    ]
 
 
 def test_an_edit_to_another_file_never_runs_stale_code(tmp_path):
@@ -64,9 +88,7 @@ def test_an_edit_to_another_file_never_runs_stale_code(tmp_path):
     assert value_and_cache_hits() == ["2", "0"]
 
 
-def test_links_lead_somewhere_and_every_bundled_model_has_its_command():
+def test_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / link).exists(), f"{page.name}: {link}"
-    results = (ROOT / "docs/results.md").read_text("utf-8")
-    assert all(f"| `{model.stem}` | `python train_dqn.py" in results for model in BUNDLED.iterdir())

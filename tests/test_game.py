@@ -14,6 +14,7 @@ from dqn_snake.baselines import AGENTS
 from dqn_snake.game import features as f
 from dqn_snake.game.engine import ENDINGS, TURNED
 from dqn_snake.game.lanes import lane_map
+from dqn_snake.tutorial_envs import SnakeEnvBatch
 from env_snake import SnakeEnv, VectorSnakeEnv
 from snake_observations import OBSERVATIONS
 
@@ -72,6 +73,7 @@ def test_rules_reward_and_simple_observations_agree_with_the_oracle():
         assert see["ten"] == game.ten()
         assert see["ten-and-turn"] == game.ten() + [turn == game.last_turn for turn in range(3)]
         assert see["pixels"] == [game.pixels()]
+        assert see["nearby"] == pytest.approx(game.nearby(), abs=1e-6)
         assert see["image"] == game.image()
         endings[after.ending] += 1
         headings.add(game.heading)
@@ -175,6 +177,38 @@ def test_the_tutorials_interface():
     assert env.direction == env.RIGHT and env.snake[0]["x"] == head["x"] + 1
 
 
+def test_the_snake_and_the_food_refuse_changes_and_can_be_handed_back():
+    env = SnakeEnv(seed=0)
+    changes = ["env.food['x'] = 1", "env.snake.append(env.food)", "env.snake[0]['y'] += 1"]
+    for change in [*changes, "env.food = {}", "del env.snake[-1]"]:
+        with pytest.raises(TypeError, match="reset"):
+            exec(change, {"env": env})
+    snake, food = copy.deepcopy(env.snake), env.food.copy()
+    snake.append({"x": snake[-1]["x"], "y": snake[-1]["y"] + 1})
+    food |= {"x": 39, "y": 29}
+    env.reset(snake=snake, food=food)
+    assert (env.snake, env.food) == (snake, food)
+
+
+def test_an_observation_may_reuse_its_array(monkeypatch):
+    one = np.zeros((1, 2), np.float32)
+    refill = lambda boards: one.__setitem__(..., boards.head) or one  # noqa: E731
+    monkeypatch.setitem(OBSERVATIONS, "mine", OBSERVATIONS["ten"]._replace(function=refill))
+    envs = VectorSnakeEnv([(20, 20)], "mine", seed=0)
+    for _ in range(2):
+        states, outcome = envs.states, envs.step(np.array([SnakeEnv.RIGHT]))
+        assert (outcome.next_states - states).tolist() == [[1, 0]]
+
+
+@pytest.mark.parametrize("observation", ["ten", "pixels"])
+def test_a_batch_of_snake_envs_is_the_vector_env(observation):
+    options, rng = {"seed": 1, "late_starts": 0.5, "max_moves": 20}, np.random.default_rng(0)
+    both = [kind([(5, 5)] * 3, observation, **options) for kind in (VectorSnakeEnv, SnakeEnvBatch)]
+    for actions in rng.integers(4, size=(200, 3)):
+        fast, slow = ((*envs.step(actions), envs.states) for envs in both)
+        assert all(map(np.array_equal, fast, slow))
+
+
 def test_a_reader_can_override_the_state():
     class Mine(SnakeEnv):
         def _get_state(self):
@@ -245,7 +279,7 @@ def test_frames_are_stacked_and_start_anew_with_each_game():
 
 
 def test_late_starts_are_positions_that_were_reached():
-    envs = VectorSnakeEnv([(6, 6)] * 8, "features", seed=0, late_starts=0.5)
+    envs = VectorSnakeEnv([(6, 6), (6, 4)] * 4, "features", seed=0, late_starts=0.5)
     reached, starts = set(), []
     for _ in range(1500):
         ended = envs.step(AGENTS["lanes"].preferences(envs).argmax(axis=1)).ended
@@ -256,7 +290,8 @@ def test_late_starts_are_positions_that_were_reached():
                 assert len(snake) == 3 or snake.tobytes() in reached
                 assert envs.boards.food[i].tolist() not in snake.tolist()
             reached.add(snake.tobytes())
-    assert 0.3 < np.mean(np.array(starts) > 12) < 0.7
+    assert 0.3 < np.mean(np.array(starts) > 9) < 0.7
+    assert envs.boards.height.tolist() == [6, 4] * 4, "a board keeps its size"
 
 
 @pytest.mark.parametrize("action", [1, np.int8(1), np.uint64(1), np.array(1), torch.tensor([1])])

@@ -1,7 +1,6 @@
 import math
 import runpy
 from collections import Counter, deque
-from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -10,9 +9,13 @@ import torch
 from helpers import ROOT, TUTORIAL_MODEL
 from torch import nn
 
-from dqn_agent import Choice, DQNAgent
-from dqn_snake.learning.returns import NStepAccumulator, SequenceAccumulator
-from q_network import Architecture, DuelingHead, QNetwork
+from dqn_agent import DQNAgent
+from dqn_snake.game.engine import DOWN, LEFT, RIGHT, UP
+from dqn_snake.learning.layers import DuelingHead
+from dqn_snake.learning.returns import NStepReturns
+from dqn_snake.learning.sequences import Sequences
+from dqn_snake.training.study import earned_returns, lane_share
+from q_network import Architecture, QNetwork
 from replay_buffer import ReplayBuffer
 
 
@@ -86,12 +89,12 @@ def test_the_tutorials_agent():
 
 
 def test_exploration_spreads_over_the_games_and_prefers_safe_moves():
-    options = {"games": 3, "epsilon_spread": 100, "safe_exploration": 0.9, "seed": 0}
+    options = {"envs": 3, "epsilon_spread": 100, "safe_exploration": 0.9, "seed": 0}
     agent = DQNAgent(1, 3, "cpu", epsilon_end=1, network=table([[0, 0, 9]]), **options)
     safe = np.array([[False, True, False]] * 3)
     choices = [agent.select_actions(np.ones((3, 1), np.float32), safe) for _ in range(3000)]
     actions = np.array([choice.actions for choice in choices])
-    assert np.array_equal([choice.greedy for choice in choices], actions == 2)
+    assert np.array_equal([choice.notes["greedy"] for choice in choices], actions == 2)
     assert (actions == 1).mean(axis=0) == pytest.approx([0.933, 0.0933, 0.00933], rel=0.3)
     assert (actions[:, 0] == 0).mean() == pytest.approx(0.033, rel=0.3)
 
@@ -107,15 +110,13 @@ def table(rows):
     return network
 
 
-def step(n, reward, done=False, ended=False, greedy=True):
+def step(n, reward, done=False, ended=False, greedy=True, **notes):
     """A move from state n to state n + 1."""
     states = np.eye(5, 4, dtype=np.float32)
-    memory = np.full((1, 2), n, np.float32)
-    choice = Choice(states[None, n], memory, np.array([1]), np.array([greedy]))
-    facts = {"rewards": np.float32([reward]), "dones": np.array([done])}
-    return choice, SimpleNamespace(
-        next_states=states[None, n + 1], ended=np.array([done or ended]), **facts
-    )
+    facts = {"action": 1, "greedy": greedy, "done": done, "ended": done or ended}
+    facts |= {"state": states[n], "next_state": states[n + 1], "reward": np.float32(reward)}
+    facts |= {"memory": np.float32([n, n])} | notes
+    return {name: np.array([value]) for name, value in facts.items()}
 
 
 @pytest.mark.parametrize(
@@ -146,17 +147,159 @@ def step(n, reward, done=False, ended=False, greedy=True):
             id="exploring",
         ),
         pytest.param([step(0, 1, greedy=False), step(1, 2)], {}, 2 + 10 / 4, id="exploring first"),
+        pytest.param(
+            [step(0, 1), step(1, 2, greedy=False), step(2, 4, greedy=False)],
+            {"cut": False},
+            3 + 16 / 8,
+            id="not cut",
+        ),
+        pytest.param(
+            [step(0, 1)], {"advantage_learning": 0.5, "gap_limit": 3}, 4 - 0.5 * 3, id="gap limit"
+        ),
+        pytest.param(
+            [step(0, 1, gap=np.float32(2)), step(1, 2, gap=np.float32(9))],
+            {"advantage_learning": 0.5, "stored_gap": True},
+            2 + 10 / 4 - 0.5 * 2,
+            id="stored gap",
+        ),
     ],
 )
 def test_the_learning_target(steps, options, target):
+    cut = options.pop("cut", True)
     agent = DQNAgent(4, 2, "cpu", gamma=0.5, batch_size=1, network=table(MAIN), **options)
     agent.target_q_net = table(TARGET)
-    buffer, accumulator = ReplayBuffer(9), NStepAccumulator(len(steps), 0.5)
-    for choice, outcome in steps:
-        buffer.extend(accumulator.add(choice, outcome))
+    buffer, accumulator = ReplayBuffer(9), NStepReturns(len(steps), 0.5, cut)
+    for each in steps:
+        buffer.extend(accumulator.add(each))
     assert len(buffer) == 1
     assert agent.update(buffer, None) == pytest.approx(target**2)  # Q(s, a) was 0
     assert np.sign(agent.q_net.weight[1, 0].item()) == np.sign(target)
+
+
+@pytest.mark.parametrize("cut", [True, False])
+def test_long_returns_agree_with_a_plain_sum(cut):
+    rng, returns, history = np.random.default_rng(0), NStepReturns(60, 0.995, cut), []
+    for time in range(200):
+        ended = rng.random(4) < 0.02
+        history.append(
+            {"reward": rng.random(4, np.float32), "greedy": rng.random(4) < 0.98, "ended": ended}
+            | {"done": ended & (rng.random(4) < 0.5), "next_state": np.full(4, time + 1)}
+            | {"state": np.full(4, time)}
+        )
+        items = returns.add(history[-1])
+        assert bool(items) == (time >= 59)
+        for board in range(4 if items else 0):
+            taken = []
+            for each in history[-60:]:
+                if taken and (taken[-1]["ended"] or (cut and not each["greedy"][board])):
+                    break
+                taken.append({name: values[board] for name, values in each.items()})
+            reward = sum(0.995**delay * each["reward"] for delay, each in enumerate(taken))
+            expected = {"state": time - 59, "next_state": time - 59 + len(taken), "reward": reward}
+            expected |= {"steps": len(taken), "done": float(taken[-1]["done"])}
+            assert {n: v[board] for n, v in items.items()} == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("safe", "penalty"),
+    [
+        ([True, True, True], 0),
+        ([True, False, True], (4 - 3 + 2) ** 2),
+        ([False, True, False], 0 + (3 - 4 + 2) ** 2),
+        ([True, False, False], (4 - 1 + 2) ** 2 + (3 - 1 + 2) ** 2),
+        ([False, False, False], 0),
+    ],
+)
+def test_the_margin_for_fatal_moves(safe, penalty):
+    agent = DQNAgent(1, 3, "cpu", batch_size=1, network=table([[1, 4, 3]]), margin=2)
+    state, buffer = np.ones((1, 1), np.float32), ReplayBuffer(1)
+    notes = agent.select_actions(state, np.array([safe])).notes
+    moved = step(0, 0.5, done=True) | {"state": state, "next_state": state} | notes
+    buffer.extend(NStepReturns(1, 0.99).add(moved))
+    assert agent.update(buffer, None) == pytest.approx((4 - 0.5) ** 2 + penalty)
+
+
+def test_the_softmax_and_the_gap_that_it_stores():
+    options = {"temperature": 1, "temperature_spread": 4, "advantage_learning": 0.5, "seed": 0}
+    options |= {"epsilon_start": 0, "epsilon_end": 0, "stored_gap": True, "envs": 2}
+    agent = DQNAgent(1, 3, "cpu", network=table([[0, 1, -30]]), **options)
+    choices = [agent.select_actions(np.ones((2, 1), np.float32)) for _ in range(3000)]
+    actions = np.array([choice.actions for choice in choices])
+    assert (actions == 0).mean(axis=0) == pytest.approx(1 / (1 + np.exp([1, 4])), abs=0.02)
+    assert np.array_equal([choice.notes["gap"] for choice in choices], 1 - actions)
+
+
+def test_epsilon_can_fall_linearly():
+    agent, seen = DQNAgent(10, 4, "cpu", epsilon_end=0.2, epsilon_decay=4, linear_epsilon=True), []
+    for _ in range(5):
+        agent.select_action(np.zeros(10))
+        seen.append(agent.epsilon)
+    assert seen == pytest.approx([0.8, 0.6, 0.4, 0.2, 0.2])
+
+
+def test_weight_decay_and_the_average():
+    options = {"network": table([[2, 2]]), "weight_decay": 0.5, "averaging": 0.25}
+    agent, buffer = DQNAgent(1, 2, "cpu", lr=0.1, batch_size=1, **options), ReplayBuffer(1)
+    buffer.push([1], 0, 2, [1], True)  # no error, so only the decay moves the weights
+    agent.update(buffer, None)
+    assert agent.q_net.weight.ravel().tolist() == pytest.approx([1.9, 1.9])
+    for _ in range(50):
+        agent.update_target()
+    agent.q_net.weight.data += 4
+    agent.update_target()
+    assert agent.playing_net.weight.ravel().tolist() == pytest.approx([2.9, 2.9])
+
+
+def test_the_towers_and_their_shortcuts():
+    network, states = (
+        Architecture("towers", (6,), 3, (8, 8), value_only=2).build(),
+        torch.randn(9, 6),
+    )
+    agent, q = DQNAgent(6, 3, "cpu", network=network, envs=9), network(states)
+    assert torch.allclose(agent.next_value({"next_state": states}), q.amax(dim=1))
+    assert agent.acting_values(states.numpy()).argmax(axis=1).tolist() == q.argmax(dim=1).tolist()
+    states[:, 4:] += 3
+    shift = network(states) - q
+    assert torch.allclose(shift, shift[:, :1].expand(-1, 3), atol=1e-6) and shift.abs().max() > 1e-3
+
+
+def test_dropout_is_on_only_for_the_gradient():
+    network = nn.Sequential(table([[1, 2]]), nn.Dropout(1.0))
+    agent, buffer = DQNAgent(1, 2, "cpu", 0.5, batch_size=1, network=network), ReplayBuffer(1)
+    buffer.push([1], 0, 3, [1], False)
+    assert agent.update(buffer, None) == (3 + 0.5 * 2) ** 2  # Q(s, a) was dropped, the target not
+    assert agent.actor.q_values(np.ones((1, 1))).tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize("options", [{}, {"double": True, "averaging": 0.5}])
+def test_a_network_put_in_afterwards_learns(options):
+    agent, buffer = DQNAgent(1, 2, "cpu", batch_size=1, **options), ReplayBuffer(1)
+    agent.q_net = mine = table([[0, 0]])
+    buffer.push([1], 1, 5, [1], False)
+    agent.update(buffer, None)
+    agent.update_target()
+    assert mine.weight[1] > 0 and torch.equal(agent.target_q_net.weight, mine.weight)
+    assert torch.equal(agent.playing_net.weight, mine.weight)
+
+
+def test_without_options_the_agent_is_the_plain_class():
+    assert type(DQNAgent(10, 4, "cpu", double=False)) is DQNAgent
+    with pytest.raises(TypeError, match="dubble"):
+        DQNAgent(10, 4, "cpu", dubble=True)
+
+
+def test_earned_returns():
+    rewards = np.array([1, 0, 0, 0, 0, 0, 0, 8.0])
+    assert earned_returns(rewards, 0.5, False).tolist() == [1.0625, 0.125, 0.25, 0.5, 1, 2, 4, 8]
+    assert earned_returns(rewards, 0.5, True).tolist() == [1.0625, 0.125]
+
+
+def test_the_share_of_moves_on_lanes():
+    ring = np.array([(0, 0), (0, 1), (1, 1), (1, 0)])
+    round_it, back = np.array([DOWN, RIGHT, UP, LEFT]), np.array([RIGHT, UP, LEFT, DOWN])
+    assert lane_share(ring, round_it) == lane_share(ring, back) == 1
+    assert lane_share(ring + np.array([1, 0]), round_it) == 0.5
+    assert lane_share(ring, np.array([DOWN, UP, LEFT, DOWN])) == 0.75
 
 
 def test_the_gradient_is_clipped():
@@ -168,7 +311,7 @@ def test_the_gradient_is_clipped():
 
 
 def test_a_sequence_never_spans_two_games():
-    accumulator = SequenceAccumulator(length=3, n_steps=2, gamma=0.5)
+    accumulator = Sequences(length=3, n_steps=2, gamma=0.5)
     steps = [
         step(0, 1),
         step(1, 2),
@@ -177,7 +320,7 @@ def test_a_sequence_never_spans_two_games():
         step(0, 1),
         step(1, 2, ended=True),
     ]
-    full, last, cut = (items for each in steps if (items := accumulator.add(*each)))
+    full, last, cut = (items for each in steps if (items := accumulator.add(each)))
     assert full["reward"].tolist() == [[2, 4, 4]] and full["steps"].tolist() == [[2, 2, 1]]
     assert full["state"][0].argmax(axis=1).tolist() == [0, 1, 2, 3]
     assert (last["valid"].tolist(), last["memory"].tolist()) == ([[True, False, False]], [[3, 3]])
@@ -195,15 +338,28 @@ def test_a_sequence_never_spans_two_games():
     assert agent.update(buffer, None) == pytest.approx(np.mean(np.square(errors)), rel=1e-4)
 
 
+def test_double_dqn_on_sequences():
+    torch.manual_seed(0)
+    network, other = (Architecture("rnn", (4,), 2, (2,)).build() for _ in range(2))
+    network.head.linear.bias.data[1], other.head.linear.bias.data[2] = 5, 5  # they disagree
+    agent = DQNAgent(4, 2, "cpu", 0.5, batch_size=1, network=network, double=True)
+    agent.target_q_net, buffer, sequences = other, ReplayBuffer(1), Sequences(2, 1, 0.5)
+    for each in (step(0, 1), step(1, 2)):
+        buffer.extend(sequences.add(each))
+    q, valued = (net(torch.eye(3, 4)[None], torch.zeros(1, 2))[0][0] for net in (network, other))
+    errors = q[:2, 1] - torch.tensor([1, 2]) - 0.5 * valued[1:, 0]
+    assert agent.update(buffer, None) == pytest.approx(errors.square().mean().item(), rel=1e-5)
+
+
 def remember_a_bit(kind):
     """Show a bit, then eight blanks, then ask for it. Return the share of greedy right answers."""
     torch.manual_seed(0)
     games, rng = 32, np.random.default_rng(0)
     network = Architecture(kind, (3,), 2, (32, 32)).build()
-    options = {"network": network, "games": games, "double": True, "seed": 0}
+    options = {"network": network, "envs": games, "double": True, "seed": 0}
     agent = DQNAgent(3, 2, "cpu", 0.9, 3e-3, 32, 0.2, 0.2, **options)
     recurrent = agent.actor.recurrent
-    accumulator = SequenceAccumulator(10, 3, 0.9) if recurrent else NStepAccumulator(3, 0.9)
+    accumulator = Sequences(10, 3, 0.9) if recurrent else NStepReturns(3, 0.9)
     buffer, right = ReplayBuffer(2000, seed=0), []
     for episode in range(110):
         testing = episode >= 100
@@ -214,12 +370,11 @@ def remember_a_bit(kind):
         for time in range(10):
             choice, ended = agent.select_actions(states[time]), np.full(games, time == 9)
             rewards = np.float32(ended * (2 * (choice.actions == bits) - 1))
-            outcome = SimpleNamespace(
-                next_states=states[time + 1], rewards=rewards, dones=ended, ended=ended
-            )
+            moved = {"state": states[time], "action": choice.actions, "reward": rewards}
+            moved |= {"next_state": states[time + 1], "done": ended, "ended": ended}
             agent.actor.forget(ended)
             if not testing:
-                buffer.extend(accumulator.add(choice, outcome))
+                buffer.extend(accumulator.add(moved | choice.notes))
                 agent.update(buffer, None)
         agent.update_target()
         right += list(choice.actions == bits) * testing
@@ -234,7 +389,7 @@ def test_only_a_recurrent_network_remembers(kind, low, high):
 
 
 def test_memory_is_cleared_for_the_games_that_ended_only():
-    agent = DQNAgent(3, 2, "cpu", network=Architecture("lstm", (3,), 2, (8, 8)).build(), games=2)
+    agent = DQNAgent(3, 2, "cpu", network=Architecture("lstm", (3,), 2, (8, 8)).build(), envs=2)
     states = np.ones((2, 3), np.float32)
     first = agent.actor.q_values(states)
     agent.actor.forget(np.array([True, False]))

@@ -1,11 +1,15 @@
 """Stopping, continuing, and never losing a model."""
 
+import importlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+import time
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -16,8 +20,8 @@ from helpers import (
     TINY,
     TUTORIAL_MODEL,
     call,
-    copy_project,
     finish,
+    interrupted_at,
     posix_only,
     refuse,
     same_weights,
@@ -30,12 +34,12 @@ from helpers import (
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import snake_rewards
+from dqn_agent import DQNAgent
 from dqn_checkpoint import load_model
-from dqn_snake.training import folder as dqn_folder
+from dqn_snake.game.records import read_records
 from dqn_snake.training import run as dqn_run
-from dqn_snake.training.checkpoint import load_checkpoint
-from dqn_snake.training.config import PRESETS
-from dqn_snake.training.run import Run
+from dqn_snake.training.presets import PRESETS
+from train_dqn import load_run
 
 LATEST = Path("dqn_snake.pth")
 
@@ -52,27 +56,20 @@ def assert_same_run(first, second):
     assert curves(first) == curves(second) and curves(first)["loss"]
 
 
-def stop_at(monkeypatch, moves, *parts):
+def stop_at(moves, *parts):
     """Train until Ctrl-C comes, at this many moves."""
-    count = Run.count
-
-    def count_and_interrupt(run, outcome, updated):
-        count(run, outcome, updated)
-        if run.clock.moves >= moves:
-            signal.raise_signal(signal.SIGINT)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Run, "count", count_and_interrupt)
+    with interrupted_at(moves):
         status, output = call("train_dqn", TINY, *parts)
     assert status == 130 and "--resume" in output
+    return output
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_a_stopped_run_ends_with_the_same_weights(preset, monkeypatch):
+def test_a_stopped_run_ends_with_the_same_weights(preset, any_run_counts):
     flags = f"--preset {preset} --steps 4800 --name"
     train(flags, "whole")
-    stop_at(monkeypatch, 40, flags, "parts")  # while it warms up
-    stop_at(monkeypatch, 2500, flags, "parts")  # after the buffer has wrapped round
+    stop_at(40, flags, "parts")  # while it warms up
+    stop_at(2500, flags, "parts")  # after the buffer has wrapped round
     assert "Continuing 'parts' from 2,512 moves" in train(flags, "parts")
     assert_same_run("whole", "parts")
     assert not Path("runs/parts/checkpoint.pth").exists()
@@ -82,8 +79,12 @@ def test_a_stopped_run_ends_with_the_same_weights(preset, monkeypatch):
 
 
 def test_a_run_that_goes_on_at_once_logs_to_a_later_file(monkeypatch):
+    """On a clock that only moves while the run waits, however slow the machine is."""
+    now = [time.time()]
+    monkeypatch.setattr(time, "time", lambda: now[0])
+    monkeypatch.setattr(time, "sleep", lambda seconds: now.__setitem__(0, now[0] + seconds + 1e-3))
     for moves in (32, 64, 96):
-        stop_at(monkeypatch, moves, "--steps 4800 --name mine")
+        stop_at(moves, "--steps 4800 --name mine")
     seconds = {path.name.split(".")[3] for path in Path("runs/mine").glob("events.*")}
     assert len(seconds) == 3
 
@@ -95,7 +96,12 @@ def test_the_seed_matters_and_the_tags_are_there():
     events = EventAccumulator("runs/a").Reload().Tags()
     spec = "loss q_value/max q_value/mean epsilon reward/total reward/mean_100 score/mean_100"
     ours = "greedy/score greedy/win_rate endings/wall endings/body speed/moves_per_second"
-    assert set(words(spec, ours)) <= set(events["scalars"])
+    study = "greedy/lane_share greedy/predicted_q greedy/earned_return"
+    assert set(words(spec, ours, study)) <= set(events["scalars"])
+    assert curves("a")[min(events["scalars"])] == curves("a")["greedy/score"]  # it opens on that
+    kept = [json.loads(line)["trained"] for line in Path("runs/a/games.jsonl").open()]
+    assert kept == [moves for moves, _ in curves("a")["greedy/score"]]
+    assert len(read_records(Path("runs/a/games.jsonl"))) == len(kept)
     assert (
         events["images"] == ["greedy/last_frame"] and "settings/text_summary" in events["tensors"]
     )
@@ -120,12 +126,13 @@ def test_the_best_model_is_kept_and_ties_go_to_the_later(monkeypatch):
 
     def scripted(model, config, go_on):
         weights.append(next(model.network.parameters()).clone())
-        figures, board = validate(model, config, go_on)
-        return figures | {"merit": next(merits)}, board
+        validation = validate(model, config, go_on)
+        validation.figures["merit"] = next(merits)
+        return validation
 
     monkeypatch.setattr(dqn_run, "validate", scripted)
-    train("--steps 6000")
-    assert torch.equal(next(load_model(LATEST).network.parameters()), weights[1])
+    train("--preset lab --steps 6000 --name mine")
+    assert torch.equal(next(load_model("mine").network.parameters()), weights[1])
 
 
 @posix_only
@@ -170,7 +177,7 @@ torch.save = half_a_save
 """
     assert sabotaged(code, "--steps 9600 --name parts").returncode == -9
     assert Path("runs/parts/checkpoint.pth.partial").exists()
-    assert load_checkpoint(Path("runs/parts/checkpoint.pth"))["clock"]["moves"] <= 2000
+    assert torch.load("runs/parts/checkpoint.pth")["state"]["clock"]["moves"] <= 2000
     load_model("runs/parts")
     train("--steps 9600 --name parts")
     train("--steps 9600 --name whole")
@@ -181,7 +188,7 @@ torch.save = half_a_save
 @posix_only
 def test_a_full_disk():
     train("--steps 9600 --name whole")  # first, so that the kernels are compiled and cached
-    code = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (900_000, 900_000))"
+    code = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (180_000, 180_000))"
     failed = sabotaged(code, "--steps 9600 --name parts")
     assert failed.returncode == 1 and failed.stderr.count("\n") == 1
     assert "checkpoint.pth" in failed.stderr and "free space" in failed.stderr
@@ -189,17 +196,73 @@ def test_a_full_disk():
     assert_same_run("whole", "parts")
 
 
-def test_repeating_a_finished_command():
-    assert "too short to learn" in train("--steps 32")
+def test_repeating_a_finished_command(any_run_counts):
+    train("--steps 32")
     model = LATEST.read_bytes()
     LATEST.unlink()
     output = train("--steps 32")
     assert "done already" in output and LATEST.read_bytes() == model
-    for line in output.splitlines()[-2:]:  # train further, and afresh
-        assert "Starting" in succeed("train_dqn", line.split("train_dqn.py")[1])
+    further, afresh = re.findall(r"train_dqn.py (.*)", output)
+    assert "Starting" in succeed("train_dqn", further) and "Starting" in succeed(
+        "train_dqn", afresh
+    )
 
 
-def test_no_model_is_ever_destroyed():
+def test_only_a_finished_run_that_learned_replaces_the_model():
+    shutil.copy(TUTORIAL_MODEL, LATEST)
+    assert "play.py --model runs/mine" in stop_at(9000, "--preset lab --steps 16k --name mine")
+    output = train("--steps 32 --name short")
+    assert "too short to learn" in output and "play.py --model runs/short" in output
+    assert (
+        LATEST.read_bytes() == TUTORIAL_MODEL.read_bytes() and len(list(Path().glob("*.pth"))) == 1
+    )
+    output = succeed("train_dqn", "--resume mine")
+    assert LATEST.read_bytes() == Path("runs/mine/best.pth").read_bytes()
+    assert max(map(len, output.splitlines())) < 80
+
+
+@pytest.mark.parametrize(("file", "cause"), [("best.pth", "cut short"), ("result.json", "damaged")])
+def test_a_damaged_finished_run_is_not_handed_out(file, cause, any_run_counts):
+    train("--steps 32 --name mine")
+    path = Path("runs/mine", file)
+    path.write_bytes(path.read_bytes()[:2000] if file == "best.pth" else b"{}")
+    assert cause in refuse("train_dqn", TINY, "--steps 32 --name mine")
+
+
+@posix_only
+def test_closing_the_terminal_saves():
+    with interrupted_at(160, signal.SIGHUP):
+        assert call("train_dqn", TINY, "--steps 320")[0] == 128 + signal.SIGHUP
+    assert "160 moves" in train("--steps 320")
+
+
+def test_a_run_names_its_code_and_what_it_leaves_out():
+    default, tutorial = (train("--steps 16 --preset", name) for name in ("default", "tutorial"))
+    assert "nearby (dqn_snake/game/nearby.py)" in default.replace(os.sep, "/")
+    assert "events (snake_rewards.py)" in default and "TowersQNetwork (q_network.py)" in default
+    assert "not used     QNetwork, SnakeEnv" in default
+    assert "SnakeEnv._get_state" in tutorial and "not used" not in tutorial
+
+
+def test_the_loop_follows_its_schedules_and_clears_memory(monkeypatch):
+    rates, memories, count, update = [], [], dqn_run.Run.count, DQNAgent.update
+
+    def noting_count(run, outcome, updates):
+        memories.extend(zip(outcome.ended, run.parts.agent.actor.memory.any(axis=1), strict=True))
+        count(run, outcome, updates)
+
+    def noting_update(agent, *arguments):
+        rates.append(agent.optimizer.param_groups[0]["lr"])
+        return update(agent, *arguments)
+
+    monkeypatch.setattr(dqn_run.Run, "count", noting_count)
+    monkeypatch.setattr(DQNAgent, "update", noting_update)
+    train("--preset lstm --steps 640 --lr 0.01 --lr-final 0.5 --updates 2")
+    assert rates == pytest.approx([0.01 - 0.005 * (step // 2) / 40 for step in range(8, 80)])
+    assert set(memories) == {(True, False), (False, True)}
+
+
+def test_no_model_is_ever_destroyed(any_run_counts):
     shutil.copy(TUTORIAL_MODEL, LATEST)
     assert "--init dqn_snake.pth" in train("--steps 200 --name mine")
     assert Path("dqn_snake-old1.pth").read_bytes() == TUTORIAL_MODEL.read_bytes()
@@ -217,47 +280,69 @@ def test_no_model_is_ever_destroyed():
     assert Path("runs/mine-old1/best.pth").read_bytes() == b"somebody's"
 
 
-def test_an_edit_starts_a_new_run_and_resume_does_not(monkeypatch, tmp_path):
-    project = copy_project(tmp_path / "project")
-    monkeypatch.setattr(dqn_folder, "SOURCE", project)
-    rewards, flags = project / "snake_rewards.py", "--steps 900 --name mine"
-    stop_at(monkeypatch, 200, flags)
+def test_an_edit_in_the_users_package_starts_a_new_run_and_resume_does_not(monkeypatch, tmp_path):
+    def write(cost, message):
+        Path("own_package/pay.py").write_text(
+            f"def pay(move):\n    if move is None: raise ValueError({message!r})\n"
+            f"    return move.ate - {cost} * (move.distance_after > 99)"  # no position shows it
+        )
+        for name in ("own_package", "own_package.pay"):
+            sys.modules.pop(name, None)
+        importlib.invalidate_caches()
 
-    rewards.write_text(rewards.read_text().replace('"""Food', '# A remark\n    """All food'))
-    (project / "snake_viewer.py").write_text("changed = True")
-    stop_at(monkeypatch, 400, flags)
-    assert not Path("runs/mine-old1").exists()
+    def reward(boards, move):
+        from own_package.pay import pay
 
-    rewards.write_text(rewards.read_text().replace("-20", "-21"))
-    assert "the code has changed since it began (snake_rewards.py)" in train(flags)
+        return pay(move)
+
+    Path("own_package").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setitem(snake_rewards.REWARDS, "mine", reward)
+    flags = "--reward mine --steps 900 --name mine"
+    write(1, "no move")
+    stop_at(200, flags)
+    write(1, "there is no move")
+    assert "Continuing" in stop_at(400, flags)
+    write(2, "there is no move")
+    assert "own_package.pay.pay" in train(flags)
     assert "Continuing 'mine-old1' from 400" in succeed("train_dqn", "--resume mine-old1")
 
 
-def test_init_starts_from_the_tutorials_weights(monkeypatch):
+def test_init_starts_from_the_tutorials_weights_and_explores_as_it_last_did():
     shutil.copy(TUTORIAL_MODEL, LATEST)
-    succeed("train_dqn", "--init dqn_snake.pth --steps 9 --eval-games 2 --eval-moves 99")
-    assert same_weights(LATEST, TUTORIAL_MODEL)
+    flags = "--steps 9 --eval-games 2 --eval-moves 99 --name mine"
+    succeed("train_dqn", "--init dqn_snake.pth", flags)
+    config = load_run("mine").config
+    assert same_weights("runs/mine", TUTORIAL_MODEL)
+    assert (config.preset, config.warmup, config.epsilon_start) == ("tutorial", 0, 0.05)
     assert "does not fit" in refuse("train_dqn", "--init dqn_snake.pth --preset lstm")
 
 
-def test_a_run_from_the_latest_model_continues_although_it_replaced_that(monkeypatch):
-    train("--steps 100")
-    stop_at(monkeypatch, 4000, "--steps 4800 --init dqn_snake.pth")
-    assert "Continuing" in train("--steps 4800 --init dqn_snake.pth")
+@pytest.mark.parametrize("preset", ["lstm", "tutorial", "default"])
+def test_init_goes_on_as_the_model_was_made(preset):
+    flags = "--reward clipped --gamma 0.7 --epsilon-start 0.9 --steps 1600 --evaluations 1"
+    train("--preset", preset, flags, "--name first")
+    succeed("train_dqn", "--init first --name second")
+    first, second = load_run("first"), load_run("second")
+    epsilon = first.model.settings["epsilon"]
+    assert second.config == first.config.changed(warmup=0, epsilon_start=epsilon) and epsilon < 0.6
+    merits = [run.curves["greedy/merit"][1] for run in (first, second)]
+    assert merits[1][0] == merits[0].max()  # it begins with that model
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(monkeypatch):
     calls = iter(range(10**6))
     poisoned = lambda boards, move: move.ate + (float("nan") if next(calls) > 250 else 0)  # noqa: E731
-    monkeypatch.setitem(snake_rewards.REWARDS, "lanes", poisoned)
-    line, _ = call("train_dqn", TINY, "--steps 9000 --name mine")
+    monkeypatch.setitem(snake_rewards.REWARDS, "plain", poisoned)
+    line, _ = call("train_dqn", TINY, "--preset lab --steps 9000 --name mine")
     assert "no longer finite" in line and "best.pth" in line
     load_model("runs/mine")
     assert not LATEST.exists()
 
 
 def test_a_damaged_or_newer_run_is_refused(monkeypatch):
-    stop_at(monkeypatch, 200, "--steps 900 --name mine")
+    stop_at(200, "--steps 900 --name mine")
     checkpoint, config = Path("runs/mine/checkpoint.pth"), Path("runs/mine/config.json")
     assert "not a model" in refuse("evaluate_dqn", "--model", checkpoint)
     torch.save(torch.load(checkpoint) | {"version": 99}, checkpoint)
@@ -275,20 +360,40 @@ def test_files_of_format_1_still_open():
     assert "win" in succeed("play", "--gif old.gif --replay", DATA / "format-1" / "games.jsonl")
 
 
+@pytest.mark.parametrize("preset", ["tutorial", "lanes", "lstm", "pixels", "image"])
+def test_a_preset_learns_what_format_1_learned_afresh_and_from_its_checkpoint(preset):
+    """On one machine the weights are equal. The tolerance is for other processors."""
+    zipfile.ZipFile(DATA / "format-1" / "presets.zip").extractall()
+    flags = f"--preset {preset} --buffer-size 320 --evaluations 1 --steps 2400 --name"
+    assert "from 1,200 moves" in train(flags, preset)
+    train(flags, "afresh")
+    released = load_model(f"finished/{preset}.pth").network.state_dict()
+    for run in (preset, "afresh"):
+        torch.testing.assert_close(
+            load_model(run).network.state_dict(), released, atol=1e-3, rtol=0
+        )
+
+
+def test_format_1_keeps_its_values_and_its_late_starts():
+    zipfile.ZipFile(DATA / "format-1" / "presets.zip").extractall()
+    config = load_run("mixed").config
+    assert (config.preset, config.margin, config.averaging, config.cut) == ("lanes", 0, 0, True)
+    assert "Trained for 2,400" in succeed("train_dqn", "--resume mixed")
+
+
 def test_files_written_on_a_gpu_open_on_a_cpu(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(torch.serialization, "location_tag", lambda storage: "cuda:0")
-        stop_at(monkeypatch, 200, "--steps 900 --name mine")
-    assert (
-        b"cuda:0" in LATEST.read_bytes()
-        and b"cuda:0" in Path("runs/mine/checkpoint.pth").read_bytes()
-    )
-    load_model(LATEST)
+        stop_at(200, "--steps 900 --name mine")
+    assert [b"cuda:0" in path.read_bytes() for path in Path("runs/mine").glob("*.pth")] == [
+        True
+    ] * 2
+    load_model("mine")
     succeed("train_dqn", "--resume mine --device cpu")
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_run_moves_from_cuda_to_the_cpu(preset, monkeypatch):
-    stop_at(monkeypatch, 900, f"--preset {preset} --steps 1800 --name mine --device cuda")
+    stop_at(900, f"--preset {preset} --steps 1800 --name mine --device cuda")
     assert "Trained for 1,808" in succeed("train_dqn", "--resume mine --device cpu")
