@@ -138,7 +138,7 @@ def test_a_record_as_notepad_saves_it():
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a screen")
 def test_without_a_screen():
     out, err = finish(start("play"), status=1)
-    assert not out and err.count("\n") == 1 and "--gif" in err and "evaluate_dqn.py" in err
+    assert not out and err.count("\n") == 1 and "--gif" in err and "--html" in err
     assert "no screen" in refuse("train_dqn", TINY, "--watch")
 
 
