@@ -13,4 +13,4 @@ def progress_bar(iterable: Iterable[Any] | None = None, **options: Any) -> tqdm:
     in_notebook = "ipykernel" in sys.modules  # whose output is no terminal, yet obeys "\r"
     columns, rows = shutil.get_terminal_size()  # 80 x 24 where it is 0 x 0, as under Colab's `!`
     look = {"leave": False, "ncols": columns - 1, "nrows": rows}
-    return tqdm(iterable, disable=False if in_notebook else None, **look | options)
+    return tqdm(iterable, **look | {"disable": False if in_notebook else None} | options)

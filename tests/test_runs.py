@@ -99,7 +99,8 @@ def test_the_seed_matters_and_the_tags_are_there():
     study = "greedy/lane_share greedy/predicted_q greedy/earned_return"
     assert set(words(spec, ours, study)) <= set(events["scalars"])
     assert curves("a")[min(events["scalars"])] == curves("a")["greedy/score"]  # it opens on that
-    kept = [json.loads(line)["trained"] for line in Path("runs/a/games.jsonl").open()]
+    lines = Path("runs/a/games.jsonl").read_text().splitlines()
+    kept = [json.loads(line)["trained"] for line in lines]
     assert kept == [moves for moves, _ in curves("a")["greedy/score"]]
     assert len(read_records(Path("runs/a/games.jsonl"))) == len(kept)
     assert (
@@ -210,7 +211,7 @@ def test_repeating_a_finished_command(any_run_counts):
 
 def test_only_a_finished_run_that_learned_replaces_the_model():
     shutil.copy(TUTORIAL_MODEL, LATEST)
-    assert "play.py --model runs/mine" in stop_at(9000, "--preset lab --steps 16k --name mine")
+    assert "play.py --model runs/mine" in stop_at(9000, "--preset lanes --steps 16k --name mine")
     output = train("--steps 32 --name short")
     assert "too short to learn" in output and "play.py --model runs/short" in output
     assert (
