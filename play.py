@@ -155,9 +155,7 @@ def make_page(
 
 def play_in_window(games: Games, speed: float | None) -> None:
     controls = Controls(games.begin, games.numbers, speed)
-    remedy = (
-        f"use {command('play', '--html', 'game.html')} or {command('play', '--gif', 'game.gif')}"
-    )
+    remedy = f"use {command('play', '--html', 'game.html')} (or --gif), or {command('evaluate')}"
     open_window(window_size(controls.game.record.board), remedy)
     print(games.about)
     try:

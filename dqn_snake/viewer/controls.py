@@ -10,7 +10,7 @@ from env_snake import SnakeEnv
 
 SPEEDS = (1, 2, 4, 8, 15, 30, 60, 120, 250, 500, 1000, 2000, math.inf)  # moves a second
 RAMP = 300  # moves in which the automatic speed gains its starting value
-FRAME_BUDGET = 0.06  # seconds of play between two looks at the keyboard
+FRAME_BUDGET = 0.08  # seconds of play between two looks at the keyboard
 LAST_MOVES = 20  # how far before the end the E key lands
 REST_AT_END = 4.0  # seconds for which a finished board stays before the next game
 STEERING = {"up": UP, "down": DOWN, "left": LEFT, "right": RIGHT}
