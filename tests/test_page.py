@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import DATA, refuse, snippets, succeed
+from helpers import DATA, refuse, snippets, succeed, train
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
@@ -260,6 +260,15 @@ def test_how_it_learned(browser):
     browser.part("next").click()
     browser.wait(lambda: browser.part("values").is_displayed())
     assert browser.text("size") == "of 4 × 4" and readings()[0] == "50.0%", "the best, not the last"
+
+
+def test_a_real_run_has_a_game_and_a_point_for_each_evaluation():
+    train("--steps 6k --name mine")
+    validations = json.loads(Path("runs/mine/result.json").read_text())["validations"]
+    page = show(Path("runs/mine"))
+    assert page.curve["trained"] == [each["moves"] for each in validations]
+    assert page.curve["lines"][2]["shares"] == [each["lane_share"] for each in validations]
+    assert len(page.games) == len(validations) + 1 > 2
 
 
 def test_only_a_named_run_with_kept_games_has_a_curve():
