@@ -32,6 +32,7 @@ class SnakeEnv:
 
     UP, DOWN, LEFT, RIGHT = engine.UP, engine.DOWN, engine.LEFT, engine.RIGHT
     HEAD = 0
+    snake_speed = 15  # frames a second
 
     def __init__(
         self,
@@ -52,7 +53,6 @@ class SnakeEnv:
             width, height = (side * cell_size for side in check_board(board))
         self.map_width, self.map_height = check_board(board)
         self.width, self.height, self.cell_size = width, height, cell_size
-        self.snake_speed = 15  # frames a second
         self.batch = VectorSnakeEnv([board], observation, reward, seed=seed)
         self.action_dim = self.batch.action_dim
         self._window: Any = None

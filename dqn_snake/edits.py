@@ -27,7 +27,10 @@ PLAIN = (int, float, complex, str, bytes, range, slice, type(None), np.generic, 
 
 
 def describe(*roots: Any, skip: Iterable[str] = (), messages: bool = False) -> dict[str, Any]:
-    """JSON data for `changes`. The modules and packages named in `skip` are not entered."""
+    """JSON data for `changes`. What is named in `skip` is not entered.
+
+    That can be a package, a module, a class or its member, or `module.function.defaults`.
+    """
     walk = Walk(tuple(skip), messages)
     chosen = digest(walk.show(roots))
     return {"python": PYTHON, "code": walk.finish() | {CHOICE: chosen}}
@@ -88,7 +91,7 @@ class Walk:
             return self.show(inner) if inner else code.__name__
         own_name = code.__qualname__ if isinstance(code, type) else code.__code__.co_qualname
         name = f"{_name(module)}.{own_name}"
-        if id(code) not in self.seen:
+        if id(code) not in self.seen and name not in self.skip:
             self.seen[id(code)] = code
             outer, self.inside = self.inside, []
             parts = self._class(code) if isinstance(code, type) else self._function(code, module)
@@ -99,6 +102,8 @@ class Walk:
     def _class(self, kind: type) -> Iterator[str]:
         yield from map(self.show, kind.__bases__)
         for name, member in sorted(vars(kind).items()):
+            if f"{kind.__module__}.{kind.__qualname__}.{name}" in self.skip:
+                continue
             if isinstance(member, FunctionType) and member.__code__.co_filename == "<string>":
                 yield self.show((name, member.__defaults__))  # written by dataclass
             elif isinstance(member, FunctionType) or not name.startswith(("__", "_abc_")):
@@ -108,7 +113,8 @@ class Walk:
         reading = read(function.__code__, self.messages)
         self.state |= {f"{_name(module)}.{name}" for name in reading.writes}
         yield reading.digest
-        yield self.show((function.__defaults__, function.__kwdefaults__))
+        if f"{module}.{function.__qualname__}.defaults" not in self.skip:
+            yield self.show((function.__defaults__, function.__kwdefaults__))
         for name, value in _enclosed(function.__code__, function.__closure__ or ()):
             yield name if name in reading.writes else self.show(value)
         for name in sorted(reading.reads & function.__globals__.keys()):

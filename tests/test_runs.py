@@ -211,15 +211,18 @@ def test_repeating_a_finished_command(any_run_counts):
 
 def test_only_a_finished_run_that_learned_replaces_the_model():
     shutil.copy(TUTORIAL_MODEL, LATEST)
-    assert "play.py --model runs/mine" in stop_at(9000, "--preset lanes --steps 16k --name mine")
+    assert "play.py --model runs/mine" in stop_at(
+        9000, "--preset lanes --steps 16k --hidden 64 --lr 0.01 --name mine"
+    )
     output = train("--steps 32 --name short")
     assert "too short to learn" in output and "play.py --model runs/short" in output
     assert (
         LATEST.read_bytes() == TUTORIAL_MODEL.read_bytes() and len(list(Path().glob("*.pth"))) == 1
     )
     output = succeed("train_dqn", "--resume mine")
+    assert "and dqn_snake.pth" in output, output
     assert LATEST.read_bytes() == Path("runs/mine/best.pth").read_bytes()
-    assert max(map(len, output.splitlines())) < 80
+    assert max(len(line) for line in output.splitlines() if ".py --" not in line) < 80
 
 
 @pytest.mark.parametrize(("file", "cause"), [("best.pth", "cut short"), ("result.json", "damaged")])

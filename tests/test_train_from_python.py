@@ -15,9 +15,11 @@ import snake_rewards
 from dqn_snake import memory
 from dqn_snake.inputs import InputError
 from dqn_snake.training.config import Config
+from dqn_snake.training.identity import differences
 from dqn_snake.training.presets import PRESETS, flags
+from env_snake import SnakeEnv
 from snake_observations import Observation, ten
-from train_dqn import load_run, train
+from train_dqn import identify, load_run, train
 
 SMALL = {"steps": 1600, "board": 6, "envs": 16, "batch_size": 16, "hidden": [16] * 3, "warmup": 64}
 SMALL |= {"buffer_size": "2k", "evaluations": 3, "eval_games": 4}
@@ -73,6 +75,16 @@ def test_what_a_notebook_registers_is_used_and_its_edits_count(monkeypatch, caps
     monkeypatch.setitem(snake_rewards.REWARDS, "unused", lambda boards, move: move.ate)
     assert "done already" in register(0.1, 2)[1]
     assert "code has changed" in register(0.2, 2)[1] and "code has changed" in register(0.2, 1)[1]
+
+
+def test_an_edit_that_a_preset_does_not_use_is_no_edit_to_it(monkeypatch):
+    before = {name: identify(PRESETS[name]) for name in ("default", "tutorial")}
+    monkeypatch.setattr(SnakeEnv, "snake_speed", 60)
+    monkeypatch.setattr(dqn_agent.DQNAgent.__init__, "__defaults__", (0.5, 0.1, 8, 1, 0, 9))
+    assert before == {name: identify(PRESETS[name]) for name in before}
+    monkeypatch.setattr(q_network.QNetwork, "forward", lambda self, state: state[..., :4])
+    default, tutorial = (differences(old, identify(PRESETS[name])) for name, old in before.items())
+    assert not default and "q_network.QNetwork" in tutorial
 
 
 @pytest.mark.parametrize(

@@ -9,13 +9,17 @@ from dqn_snake.training.config import Config
 from dqn_snake.training.mixes import MIXES
 from dqn_snake.training.planning import Plan
 from dqn_snake.training.validation import merit, trials
-from q_network import NETWORKS
+from q_network import NETWORKS, QNetwork
 
 if TYPE_CHECKING:
     from dqn_snake.training.run import Parts
 
 # These show, check or choose. What they chose is among the roots.
-NOT_LEARNING = ("viewer", "inputs", "game.checks", "learning.additions")
+NOT_LEARNING = [
+    f"dqn_snake.{name}" for name in ("viewer", "inputs", "game.checks", "learning.additions")
+]
+NOT_LEARNING += ["env_snake.SnakeEnv.snake_speed", "env_snake.SnakeEnv.render"]
+NOT_LEARNING += ["dqn_agent.DQNAgent.__init__.defaults"]  # settings, which are compared by value
 ONLY_NAMED = ("dqn_snake", "dqn_agent", "env_snake", "replay_buffer")  # by `build`
 
 
@@ -29,9 +33,10 @@ def describe(
     learner = type(agent).__mro__, NETWORKS[config.network], list(layers), agent.loss
     sizes = config.board or MIXES[config.mix].sizes
     roots = learn, game, learner, type(buffer), type(returns), merit, trials(config), sizes
+    unused = [] if QNetwork in layers else ["q_network.QNetwork"]  # though the agent names it
     about = config.observation, config.reward, _board(config), config.snake_env
     return {
-        "used": edits.describe(*roots, skip=[f"dqn_snake.{name}" for name in NOT_LEARNING]),
+        "used": edits.describe(*roots, skip=NOT_LEARNING + unused),
         "built": edits.describe(build, skip=ONLY_NAMED),
         "behaviour": probes.behaviour(*about),
     }

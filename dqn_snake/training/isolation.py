@@ -9,7 +9,8 @@ from typing import Any
 
 import torch
 
-STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+from dqn_snake.startup import stop_signals
+
 _ONE_AT_A_TIME = threading.RLock()  # all threads share torch's random generator
 
 
@@ -41,8 +42,7 @@ def own_torch(seed: int) -> Iterator[None]:
 def catching_stops(handler: Callable[[int, Any], None]) -> Iterator[None]:
     """Only the main thread gets signals. One that is ignored, as under nohup, stays so."""
     is_main = threading.current_thread() is threading.main_thread()
-    stops = [stop for stop in STOPS if is_main and signal.getsignal(stop) != signal.SIG_IGN]
-    earlier = {stop: signal.signal(stop, handler) for stop in stops}
+    earlier = {stop: signal.signal(stop, handler) for stop in stop_signals() if is_main}
     try:
         yield
     finally:
