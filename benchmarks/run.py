@@ -8,168 +8,91 @@ Run it on an idle machine. docs/speed.md explains the rows.
 import argparse
 import contextlib
 import copy
-import itertools
-import json
-import subprocess
-import sys
+import math
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from statistics import median
+from collections.abc import Callable
+from statistics import fmean, median
 
-ROOT = Path(__file__).resolve().parent.parent
-sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
+from harness import ROUNDS, Stretch, Work, script, seconds, show, side_by_side, training
 
+# isort: split
 import numpy as np
 import oracle
 import torch
+from sb3_peer import TRIED, Peer
+from torch import nn
 
 from dqn_checkpoint import Model
 from dqn_evaluation import Match
 from dqn_snake.baselines import AGENTS
-from dqn_snake.training.config import Config
-from dqn_snake.training.folder import RunFolder
-from dqn_snake.training.planning import plan_network
-from dqn_snake.training.run import Run
+from dqn_snake.training.presets import DEFAULT
 from env_snake import VectorSnakeEnv
 from replay_buffer import ReplayBuffer
-from train_dqn import train
 
-Work = Callable[[], object]
-ROUNDS = 7
-NAMES = (f"bench{n}" for n in itertools.count())
-# What both libraries can do: plain one-step DQN with a clipped gradient, on the default's state.
-PLAIN = Config(
-    board=((20, 20),),
-    network="mlp",
-    double=False,
-    n_steps=1,
-    advantage_learning=0.0,
-    max_grad_norm=10.0,
-    lr_final=1.0,
-    epsilon_start=0.02,
-    epsilon_end=0.02,
-    epsilon_spread=1.0,
-    safe_exploration=0.0,
-)
+GOAL, PATIENCE = 50, 40  # a greedy mean on 20x20, and the seconds that a learner gets to reach it
 
 
-def seconds(work: Work) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
-
-
-def side_by_side(*works: Work) -> list[float]:
-    """Median times. The works take turns, so that a busy moment hurts all alike."""
-    times = [[seconds(work) for work in works] for _ in range(ROUNDS + 1)]
-    return [median(column) for column in zip(*times[1:], strict=True)]
-
-
-def show(what: str, figures: str, ratio: float, target: str) -> None:
-    print(f"{what}\n    {figures}\n    ratio {ratio:.2f} (target: {target})", flush=True)
-
-
-def script(name: str, flags: str) -> str:
-    command = [sys.executable, str(ROOT / name), *flags.split()]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
-class Stretch(Run):
-    """The real training loop, a few steps at a time, without validations."""
-
-    left = 0
-
-    def goes_on(self) -> bool:
-        self.left -= 1
-        return self.left >= 0 and self._attend()
-
-    def advance(self, steps: int) -> None:
-        self.left = steps
-        train(self)
-
-
-@contextlib.contextmanager
-def training(config: Config) -> Iterator[Stretch]:
-    folder = RunFolder(next(NAMES))
-    folder.path.mkdir(parents=True)
-    with Stretch(config, plan_network(config), "cpu", folder) as run:
-        run.monitor.bar.close()
-        yield run
-
-
-def matrix_products(config: Config) -> Work:
-    """The products of one step of training, and nothing else."""
-    architecture = plan_network(config)
-    widths = (architecture.state_dim, *architecture.hidden, 1 + architecture.action_dim)
-    passes = 2 + config.double + bool(config.advantage_learning)
-    products = []
-    for layer, (inputs, outputs) in enumerate(itertools.pairwise(widths)):
-        weight, x = torch.randn(outputs, inputs), torch.randn(config.batch_size, inputs)
-        gradient = torch.randn(config.batch_size, outputs)
-        products += [(torch.randn(config.envs, inputs), weight.T), *[(x, weight.T)] * passes]
-        products += [(gradient.T, x), *[(gradient, weight)] * (layer > 0)]
+def matrix_products(run: Stretch) -> Work:
+    """The products of one step of the default's training, and nothing else."""
+    network, batch, products = run.parts.agent.q_net, run.config.batch_size, []
+    # One tower chooses the moves and the other values the next states. Both then learn.
+    for tower, rows in ((network.advantage_tower, run.config.envs), (network.value_tower, batch)):
+        for depth, layer in enumerate(each for each in tower if isinstance(each, nn.Linear)):
+            weight = layer.weight.detach()
+            x, gradient = (torch.randn(batch, size) for size in weight.T.shape)
+            products += [(torch.randn(rows, layer.in_features), weight.T), (x, weight.T)]
+            products += [(gradient.T, x), *[(gradient, weight)] * (depth > 0)]
     with_room = [(a, b, a @ b) for a, b in products]
     return lambda: [torch.mm(a, b, out=out) for a, b, out in with_room]
 
 
 def limit() -> None:
-    config, steps = Config(), 150
-    with training(config) as run:
+    steps = 150
+    with training(DEFAULT) as run:
         run.advance(2000)  # until the buffer is full and the snakes are long
-        products = matrix_products(config)
+        products = matrix_products(run)
         ours, bare = side_by_side(
             lambda: run.advance(steps), lambda: [products() for _ in range(steps)]
         )
-        saving = seconds(run.save)
-    moves = steps * config.envs
+        saving, size = seconds(run.save), run.folder.checkpoint.stat().st_size
+    moves = steps * DEFAULT.envs
     figures = f"{moves / ours:,.0f} moves/s against {moves / bare:,.0f}"
-    show("Default training against its matrix products alone", figures, bare / ours, ">= 0.5")
-    show("Saving against the 45 s between saves", f"{saving:.2f} s", saving / 45, "< 0.05")
+    show("Default training against its matrix products alone", figures, bare / ours)
+    figures = f"{saving:.2f} s for {size / 1e6:.1f} MB"
+    show("Saving against the 45 s between saves", figures, saving / 45)
 
 
-def sb3() -> None:
-    from sb3_peer import Peer
-
-    one_board = PLAIN.changed(envs=1, batch_size=64, warmup=100)
-    for config, steps in ((PLAIN, 60), (one_board, 400)):
-        with training(config) as run:
-            peer = Peer(config)
-            ours, theirs = side_by_side(
-                *(lambda each=each, n=steps: each.advance(n) for each in (run, peer))
-            )
-        moves = steps * config.envs
-        show(
-            f"Against Stable-Baselines3, {config.envs} boards, batch {config.batch_size}",
-            f"{moves / ours:,.0f} moves/s against {moves / theirs:,.0f}",
-            theirs / ours,
-            ">= 3",
-        )
-
-    def time_to_100(learner: Stretch | Peer) -> float:
-        spent = 0.0
-        while spent < 120:
-            spent += seconds(lambda: learner.advance(40))
-            if mean_score(learner.model) >= 100:
-                return spent
-        return float("inf")
-
-    times: dict[str, list[float]] = {"ours": [], "theirs": [], "default preset": []}
-    for seed in range(3):
-        with training(PLAIN.changed(seed=seed)) as run:
-            times["ours"].append(time_to_100(run))
-        times["theirs"].append(time_to_100(Peer(PLAIN.changed(seed=seed))))
-        with training(Config(board=PLAIN.board, seed=seed)) as run:
-            times["default preset"].append(time_to_100(run))
-    figures = "; ".join(f"{who} {np.round(each, 1).tolist()} s" for who, each in times.items())
-    ratio = median(times["theirs"]) / median(times["ours"])
-    show("Training time to a greedy mean of 100 on 20x20, seeds 0 to 2", figures, ratio, "none")
+def race(learner: Stretch | Peer) -> tuple[float, float]:
+    """The seconds of training until it reaches GOAL, if it does, and its best score."""
+    spent = best = 0.0
+    while spent < PATIENCE and best < GOAL:
+        until = spent + 2
+        while spent < until:
+            spent += seconds(lambda: learner.advance(20))
+        best = max(best, mean_score(learner.model))
+    return round(spent, 1) if best >= GOAL else math.inf, round(best, 1)
 
 
 def mean_score(model: Model) -> float:
-    match = Match(model, (20, 20), range(16), seed=0, goal=150).play(float("inf"))
-    return float(np.mean([result.score for result in match.results]))
+    match = Match(model, (20, 20), range(32), seed=0, goal=2 * GOAL).play(math.inf)
+    return fmean(result.score for result in match.results)
+
+
+def sb3() -> None:
+    ours, theirs = [], []
+    for seed in range(3):
+        with training(DEFAULT.changed(seed=seed)) as run:
+            ours.append(race(run))
+            theirs.append(race(Peer(run.plan, TRIED[0])))
+    ratio = median(time for time, _ in theirs) / median(time for time, _ in ours)
+    what = f"(seconds, best score) to a greedy mean of {GOAL} on 20x20, seeds 0 to 2"
+    show(what, f"ours {ours}; Stable-Baselines3 {theirs}", ratio)
+
+
+def tune_sb3() -> None:
+    for settings in TRIED:
+        with training(DEFAULT.changed(seed=9)) as run:
+            print(settings, race(Peer(run.plan, settings)), flush=True)
 
 
 def engine() -> None:
@@ -208,7 +131,7 @@ def race_oracle(name: str, choose: Callable[[VectorSnakeEnv], np.ndarray]) -> No
     fast, slow = side_by_side(batched, naive)
     fast, slow = len(envs) * steps / fast, len(envs) / slow
     what = f"The engine against the oracle, {name} play, mean length {boards.length.mean():.0f}"
-    show(what, f"{fast:,.0f} moves/s against {slow:,.0f}", fast / slow, ">= 50")
+    show(what, f"{fast:,.0f} moves/s against {slow:,.0f}", fast / slow)
 
 
 def scaling() -> None:
@@ -219,7 +142,7 @@ def scaling() -> None:
 
     small, large = side_by_side(playing(20), playing(64))
     figures = f"{large / 400 / 64 * 1e6:.1f} us a move against {small / 400 / 64 * 1e6:.1f}"
-    show("Features on 64x64 against 20x20", figures, large / small, "<= 10")
+    show("Features on 64x64 against 20x20", figures, large / small)
 
     def sampling(capacity: int) -> Work:
         buffer, states = ReplayBuffer(capacity), np.ones((50_000, 75), np.float32)
@@ -229,23 +152,21 @@ def scaling() -> None:
 
     small, large = side_by_side(sampling(250_000), sampling(2_500_000))
     figures = f"{large * 1e3:.0f} us a batch against {small * 1e3:.0f}"
-    show("Sampling from 2,500,000 against 250,000", figures, large / small, "<= 2")
+    show("Sampling from 2,500,000 against 250,000", figures, large / small)
 
 
 def watch() -> None:
-    from dqn_snake.viewer.window import BoardWindow
+    from dqn_snake.viewer.watch import TrainingWindow
 
-    with training(Config()) as run:
-        window, unwatched = BoardWindow((640, 640), "leave out the row 'watch'"), run.watch
+    with training(DEFAULT) as run, contextlib.closing(TrainingWindow()) as window:
 
-        def stretch(watcher: Callable[..., None]) -> None:
-            run.watch = watcher
+        def stretch(shown: TrainingWindow | None) -> None:
+            run.window = shown
             run.advance(150)
 
-        with_it, without = side_by_side(lambda: stretch(window.glance), lambda: stretch(unwatched))
-        window.close()
+        with_it, without = side_by_side(lambda: stretch(window), lambda: stretch(None))
     figures = f"{with_it:.2f} s against {without:.2f}"
-    show("Training with --watch against without", figures, with_it / without, "< 1.1")
+    show("Training with --watch against without", figures, with_it / without)
 
 
 def sweep() -> None:
@@ -255,33 +176,27 @@ def sweep() -> None:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             times.append(seconds(lambda n=jobs: script("sweep_dqn.py", f"{flags} {n}")))
     figures = f"{times[0]:.0f} s against {times[1]:.0f}"
-    show("Two jobs in turn against two at once", figures, times[0] / times[1], ">= 1.7")
+    show("Two jobs in turn against two at once", figures, times[0] / times[1])
 
 
-def default_run() -> None:
-    trained = seconds(lambda: script("train_dqn.py", "--device cpu"))
-    evaluated = seconds(lambda: script("evaluate_dqn.py", ""))
-    figures = f"{evaluated:.0f} s against {trained:.0f}"
-    show("100 games on 40x30 against the default run", figures, evaluated / trained, "<= 0.1")
+def whole_runs() -> None:
+    ours, lanes = (
+        seconds(lambda name=name: script("train_dqn.py", f"--preset {name} --device cpu"))
+        for name in ("default", "lanes")
+    )
+    figures = f"{ours:.0f} s against {lanes:.0f}"
+    show("The whole default run against the whole lanes run", figures, ours / lanes)
 
 
-def learning() -> None:
-    wins = []
-    for seed in range(3):
-        script("train_dqn.py", f"--steps 1M --seed {seed}")
-        wins.append(json.loads(script("evaluate_dqn.py", "--json"))["wins"])
-    figures = f"{wins} wins in 100 games"
-    show("--steps 1M on 40x30, seeds 0 to 2", figures, min(wins) / 100, ">= 0.95")
-
-
-ROWS = {
-    row.__name__: row for row in (limit, sb3, engine, scaling, sweep, default_run, learning, watch)
-}
+USUAL = {row.__name__: row for row in (limit, sb3, engine, scaling, sweep, whole_runs)}
+ROWS = USUAL | {"watch": watch, "tune_sb3": tune_sb3}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", help=f"{', '.join(ROWS)} (default: all but watch)")
-    rows = parser.parse_args().rows or [name for name in ROWS if name != "watch"]
+    parser.add_argument(
+        "rows", nargs="*", help=f"{', '.join(ROWS)} (default: all but the last two)"
+    )
+    rows = parser.parse_args().rows or list(USUAL)
     if unknown := set(rows) - set(ROWS):
         parser.error(f"unknown row {unknown.pop()}")
     torch.set_num_threads(1)
