@@ -189,9 +189,7 @@ class VectorSnakeEnv:
         outcome = self.move(actions)
         ended = np.flatnonzero(outcome.ended)
         if len(ended):
-            self.restart(ended)
-            if self.late_starts and len(late := self.late_starts.replace(self.boards, ended)):
-                self.observe_afresh(late)
+            self.restart(ended, self.late_starts)
         return outcome
 
     def move(self, actions: np.ndarray) -> Outcome:
@@ -226,9 +224,11 @@ class VectorSnakeEnv:
         self.restart(everyone)
         return self.states
 
-    def restart(self, which: np.ndarray) -> None:
+    def restart(self, which: np.ndarray, late_starts: LateStarts | None = None) -> None:
         """Start new games on the boards with these indices."""
         self.boards.restart(which)
+        if late_starts:
+            late_starts.replace(self.boards, which)
         self.observe_afresh(which)
 
     def reseed(self, which: np.ndarray, seeds: Any) -> None:
@@ -238,10 +238,7 @@ class VectorSnakeEnv:
     @property
     def safe_moves(self) -> np.ndarray:
         """(boards, actions): whether each action survives the next move."""
-        safe = self.boards.safe_headings
-        if self.observation.turns:
-            return safe[np.arange(len(self))[:, None], TURNED[self.boards.heading]]
-        return safe
+        return self.boards.safe_turns if self.observation.turns else self.boards.safe_headings
 
     def check_actions(self, actions: Any) -> np.ndarray:
         """The compiled rules check no bounds, so nothing else may reach them."""

@@ -75,9 +75,9 @@ class TowersQNetwork(nn.Module):
         super().__init__()
         self.as_floats = AsFloats(architecture)
         self.shared = architecture.state_dim - architecture.value_only
-        *hidden, last = architecture.hidden
-        self.advantage_tower = tower((self.shared, *hidden, last), architecture.action_dim)
-        self.value_tower = tower((architecture.state_dim, *hidden, math.ceil(last / 2)), 1)
+        first, *rest = architecture.hidden
+        self.advantage_tower = tower((self.shared, first, *rest), architecture.action_dim)
+        self.value_tower = tower((architecture.state_dim, math.ceil(first / 2), *rest), 1)
 
     def advantages(self, state: Tensor) -> Tensor:
         return self.advantage_tower(self.as_floats(state)[..., : self.shared])

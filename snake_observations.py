@@ -21,7 +21,7 @@ from dqn_snake.game.engine import (
 )
 from dqn_snake.game.features import features, open_space
 from dqn_snake.game.labels import Inputs
-from dqn_snake.game.nearby import VALUE_ONLY, nearby
+from dqn_snake.game.nearby import VALUE_ONLY, nearby, no_parity
 from dqn_snake.jit import kernel
 
 
@@ -69,6 +69,7 @@ def image(boards: Boards) -> np.ndarray:
 
 OBSERVATIONS = {
     "nearby": Observation(nearby, turns=True, value_only=VALUE_ONLY, inputs=labels.NEARBY),
+    "no-parity": Observation(no_parity, turns=True, value_only=VALUE_ONLY, inputs=labels.NEARBY),
     "ten": Observation(ten, inputs=labels.TEN),
     "ten-and-turn": Observation(ten_and_turn, turns=True, inputs=labels.TEN_AND_TURN),
     "features": Observation(features, turns=True, inputs=labels.FEATURES),

@@ -8,6 +8,7 @@ from typing import Any
 
 from dqn_agent import DQNAgent
 from dqn_snake.cli import run_script
+from dqn_snake.learning.exploratory import ExploratoryBuffer
 from dqn_snake.learning.prioritized import PrioritizedBuffer
 from dqn_snake.learning.returns import NStepReturns
 from dqn_snake.learning.sequences import Sequences
@@ -56,6 +57,8 @@ def build(plan: Plan) -> Parts:
         **config.additions(),
     )
     buffer = ReplayBuffer(plan.capacity, seed=plan.sampling_seed)
+    if config.replay == "exploratory":
+        buffer = ExploratoryBuffer(plan.capacity, config.greedy_weight, seed=plan.sampling_seed)
     if config.replay == "prioritized":
         buffer = PrioritizedBuffer(
             plan.capacity, seed=plan.sampling_seed, progress=lambda: clock.progress

@@ -8,6 +8,7 @@ import numpy as np
 
 from dqn_snake.game.checks import check_rewards, check_states
 from dqn_snake.game.engine import PLAYING
+from dqn_snake.game.starts import LateStarts
 from dqn_snake.inputs import Size
 from env_snake import Outcome, SnakeEnv, VectorSnakeEnv
 
@@ -45,9 +46,11 @@ class SnakeEnvBatch(VectorSnakeEnv):
         paid = check_rewards(rewards, len(self), "SnakeEnv.step")
         return self._outcome(paid, ended & ~truncated, ended, self.boards.score > scores)
 
-    def restart(self, which: np.ndarray) -> None:
+    def restart(self, which: np.ndarray, late_starts: LateStarts | None = None) -> None:
         self.states = self.states.copy()
         self.states[which] = self._checked([self._reset(i) for i in which])
+        if late_starts and len(late := late_starts.replace(self.boards, which)):
+            self.observe_afresh(late)
 
     def observe_afresh(self, which: np.ndarray) -> None:
         for i in which:

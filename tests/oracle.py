@@ -82,7 +82,9 @@ class Game:
 
     def nearby(self):
         area, length = self.width * self.height, len(self.snake)
-        window = [self.blocked(self.at(a, r)) for a in range(2, -3, -1) for r in range(-2, 3)]
+        cells = [self.at(a, r) for a in range(2, -3, -1) for r in range(-2, 3)]
+        lives = [life and life / (life + area - length) for life in map(self.life, cells)]
+        window = [*map(self.blocked, cells), *lives]
         offsets = self.offset(self.food) + self.offset(self.snake[-1])
         near = [sorted([-3, offset, 3])[1] == n for offset in offsets for n in range(-3, 4)]
         walls = []
@@ -90,7 +92,8 @@ class Game:
             walls.append(sum(self.inside(self.at(n * ahead, n * right)) for n in range(1, 300)))
         far = [n / max(self.width, self.height) for n in offsets + walls]
         sizes = [length / area, 8 / (8 + area - length), 50 / (50 + area)]
-        return [*map(float, window + near), 8 / (8 + length), *(n % 2 for n in walls), *far, *sizes]
+        hunger = self.hunger / (self.hunger + area)
+        return [*map(float, window + near), hunger, *(n % 2 for n in walls), *far, *sizes]
 
     def pixels(self):
         grey = {self.food: 255} | dict.fromkeys(self.snake, 85) | {self.snake[0]: 170}

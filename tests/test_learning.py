@@ -11,6 +11,7 @@ from torch import nn
 
 from dqn_agent import DQNAgent
 from dqn_snake.game.engine import DOWN, LEFT, RIGHT, UP
+from dqn_snake.learning.exploratory import ExploratoryBuffer
 from dqn_snake.learning.layers import DuelingHead
 from dqn_snake.learning.returns import NStepReturns
 from dqn_snake.learning.sequences import Sequences
@@ -61,6 +62,17 @@ def test_push_copies_and_sample_is_uniform():
     assert min(counts.values()) > 150 and max(counts.values()) < 250
     with pytest.raises(ValueError, match="21"):
         buffer.sample(21)
+
+
+def test_exploratory_replay_draws_in_proportion_and_only_what_it_holds():
+    buffer = ExploratoryBuffer(10, 0.25, seed=0)
+    for start in range(0, 24, 3):
+        numbers = start + np.arange(3)
+        buffer.extend({"n": numbers, "greedy": numbers % 5 > 0})
+        buffer.sample_items(2)
+    counts = Counter(n for _ in range(2000) for n in buffer.sample_items(8)["n"].tolist())
+    expected = {n: 1000 if n % 5 else 4000 for n in range(14, 24)}
+    assert counts == pytest.approx(expected, rel=0.1)
 
 
 def test_the_tutorials_agent():
@@ -197,6 +209,7 @@ def test_long_returns_agree_with_a_plain_sum(cut):
             reward = sum(0.995**delay * each["reward"] for delay, each in enumerate(taken))
             expected = {"state": time - 59, "next_state": time - 59 + len(taken), "reward": reward}
             expected |= {"steps": len(taken), "done": float(taken[-1]["done"])}
+            expected |= {"greedy": taken[0]["greedy"]}
             assert {n: v[board] for n, v in items.items()} == pytest.approx(expected, rel=1e-5)
 
 

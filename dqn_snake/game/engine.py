@@ -142,6 +142,12 @@ class Boards:
         for name in self.ARRAYS:
             getattr(self, name)[which] = getattr(source, name)
 
+    def copy_from(self, source: "Boards", which: np.ndarray, places: np.ndarray) -> None:
+        """Quicker than `put(places, source.take(which))`. Of two for one place, the first stays."""
+        _copy_games(source.games, which, self.games, places)
+        _copy_rows(source.expiry, which, self.expiry, places)
+        _copy_rows(source.trail, which, self.trail, places)
+
     def state_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.ARRAYS}
 
@@ -195,7 +201,12 @@ class Boards:
     @property
     def safe_headings(self) -> np.ndarray:
         """(boards, 4): whether asking for each heading survives the next move."""
-        return _safe_headings(self.games, self.expiry)
+        return np.take_along_axis(self.safe_turns, TURN_FOR[self.games["heading"]], axis=1)
+
+    @property
+    def safe_turns(self) -> np.ndarray:
+        """(boards, 3): the same for each turn."""
+        return _safe_turns(self.games, self.expiry)
 
     def snake(self, index: int) -> np.ndarray:
         """(length, 2): the x and y of one board's snake, head first."""
@@ -236,6 +247,20 @@ def check_position(size: Size, snake: Sequence[Point], food: Point | None) -> li
 def _points(cells: np.ndarray, width: np.ndarray) -> np.ndarray:
     row, column = np.divmod(cells, width + 2)
     return np.stack([column - 1, row - 1], axis=-1)
+
+
+@kernel
+def _copy_games(source: np.ndarray, which: np.ndarray, to: np.ndarray, places: np.ndarray) -> None:
+    for n in range(len(which) - 1, -1, -1):
+        to[places[n]] = source[which[n]]
+
+
+@kernel
+def _copy_rows(source: np.ndarray, which: np.ndarray, to: np.ndarray, places: np.ndarray) -> None:
+    for n in range(len(which) - 1, -1, -1):
+        row, place = source[which[n]], to[places[n]]
+        for cell in range(len(row)):  # numba's own slice assignment is many times slower
+            place[cell] = row[cell]
 
 
 # Cells
@@ -354,12 +379,12 @@ def _replay(
 
 
 @kernel
-def _safe_headings(games: np.ndarray, expiry: np.ndarray) -> np.ndarray:
-    safe = np.empty((len(games), 4), np.bool_)
+def _safe_turns(games: np.ndarray, expiry: np.ndarray) -> np.ndarray:
+    safe = np.empty((len(games), 3), np.bool_)
     for i, game in enumerate(games):
-        for asked in range(4):
-            cell = neighbour(game, game.head, TURNED[game.heading, TURN_FOR[game.heading, asked]])
-            safe[i, asked] = expiry[i, cell] <= game.clock
+        for turn in range(3):
+            cell = neighbour(game, game.head, TURNED[game.heading, turn])
+            safe[i, turn] = expiry[i, cell] <= game.clock
     return safe
 
 

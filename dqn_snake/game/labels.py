@@ -26,11 +26,12 @@ TEN_AND_TURN = (*TEN, Inputs("last turn", TURNS))
 
 NEARBY = (
     WINDOW,
+    Inputs("body stays", shape=(5, 5)),
     Inputs("food ahead", OFFSETS),
     Inputs("food to the right", OFFSETS),
     Inputs("tail ahead", OFFSETS),
     Inputs("tail to the right", OFFSETS),
-    Inputs("snake", ("short",)),
+    Inputs("snake", ("hunger",)),
     Inputs("wall parity", WALLS),
     Inputs("far food (value only)", ("ahead", "right")),
     Inputs("far tail (value only)", ("ahead", "right")),

@@ -41,7 +41,7 @@ class NStepReturns:
             window["reward"], window["ended"], goes_on, order, self.discounts
         )
         last = order[steps - 1], np.arange(len(steps))
-        first = {name: window[name][order[0]] for name in window if name not in ("ended", "greedy")}
+        first = {name: window[name][order[0]] for name in window if name != "ended"}
         return first | {
             "reward": reward,
             "next_state": window["next_state"][last],

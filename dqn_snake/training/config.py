@@ -29,6 +29,7 @@ from snake_observations import OBSERVATIONS
 from snake_rewards import REWARDS
 
 UNITS = ("moves", "updates", "episodes")
+REPLAYS = ("uniform", "exploratory", "prioritized")
 SHARE, POSITIVE, SPREAD = number(0, 1), number(0, math.inf), number(1, 10**9)
 
 
@@ -101,7 +102,9 @@ class Config:
     batch_size: int = setting(64, whole(1), "transitions per update; sequences if recurrent")
     sequence_length: int = setting(16, whole(1, 1000), "moves per sequence, if recurrent")
     buffer_size: int = setting(250_000, whole(1), "moves that the replay buffer holds")
-    replay: str = choice("uniform", "replay", ("uniform", "prioritized"), "how it is sampled")
+    replay: str = choice("uniform", "replay", REPLAYS, "how it is sampled")
+    greedy_weight: float = setting(1.0, number(1e-6, 1),
+                                   "exploratory replay draws a greedy move this much as often")
     warmup: int = setting(0, whole(0), "play at random, without updates, for this long")
     warmup_unit: str = choice("moves", "unit", ("moves", "episodes"), "counted in")
 

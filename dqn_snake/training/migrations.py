@@ -26,9 +26,17 @@ def checkpoint_from_1(
         padded = (steps * config.n_steps)[: config.n_steps]
         window = {name: np.array([step[name] for step in padded]) for name in next(iter(steps), ())}
         state["accumulator"] = {"window": window, "time": len(steps)}
+        state["buffer"]["blocks"] = list(map(_with_greedy, state["buffer"]["blocks"]))
     if envs.late_starts and len(envs.late_starts.sizes) > 1:  # all sizes shared one pool
         pool, saved = state["envs"]["late_starts"], copy.copy(envs.boards)
         vars(saved).update(pool["saved"])
         envs.late_starts.remember(saved, np.flatnonzero(pool["used"]))
         state["envs"]["late_starts"] = envs.late_starts.state_dict()
     return state | {"games": [], "torch_rng": torch.get_rng_state()}
+
+
+def _with_greedy(block: np.ndarray) -> np.ndarray:
+    """Transitions now say whether they were greedy. Uniform replay does not ask."""
+    wider = np.zeros(len(block), [*block.dtype.descr, ("greedy", bool)])
+    wider[list(block.dtype.names or ())] = block
+    return wider

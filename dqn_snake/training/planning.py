@@ -51,6 +51,8 @@ def make_plan(config: Config, device: str = "auto") -> Plan:
         )
     if hasattr(network, "memory_dim") and config.n_steps > config.sequence_length:
         raise InputError("--n-steps is longer than a sequence; raise --sequence-length")
+    if hasattr(network, "memory_dim") and config.replay == "exploratory":
+        raise InputError("a recurrent network learns from whole sequences; use --replay uniform")
 
     samples = config.batch_size * item_moves
     memory = _check_memory(config, boards, architecture, _count_weights(network), samples)
