@@ -184,7 +184,8 @@ class DQNAgent:
         self.target_q_net.load_state_dict(self.q_net.state_dict())
 
     def set_lr(self, lr: float) -> None:
-        self.lr = self.optimizer.param_groups[0]["lr"] = lr
+        for group in self.optimizer.param_groups:
+            self.lr = group["lr"] = lr
 
     def state_dict(self) -> dict[str, Any]:
         return {

@@ -39,8 +39,8 @@ def wanted(options: dict[str, Any], network: nn.Module) -> dict[type, Any]:
         LinearEpsilon: options.get("linear_epsilon"),
         Averaging: options.get("averaging"),
         SoftTarget: options.get("tau", 1) < 1,
-        WeightDecay: options.get("weight_decay"),
         Clipping: options.get("max_grad_norm"),
+        WeightDecay: options.get("weight_decay") or options.get("value_decay"),
     }
 
 

@@ -10,12 +10,16 @@ class WeightDecay(Addition):
     """AdamW shrinks every weight a little at each step, so that only what is needed stays."""
 
     weight_decay: float = 0.0
+    value_decay: float = 0.0  # for a network's `value_tower`, which has to fit larger numbers
 
     def adopt(self, network: nn.Module) -> None:
         super().adopt(network)
-        self.optimizer.param_groups[0].update(
-            weight_decay=self.weight_decay, decoupled_weight_decay=True
-        )
+        by_decay: dict[float, list[nn.Parameter]] = {}
+        for name, weights in network.named_parameters():
+            decay = self.value_decay if name.startswith("value_tower.") else self.weight_decay
+            by_decay.setdefault(decay, []).append(weights)
+        groups = [{"params": group, "weight_decay": decay} for decay, group in by_decay.items()]
+        self.optimizer = torch.optim.AdamW(groups, lr=self.lr, fused=True)
 
 
 class Clipping(Addition):

@@ -97,6 +97,7 @@ class Config:
     lr: float = setting(1e-3, number(1e-12, math.inf), "Adam's first learning rate")
     lr_final: float = setting(1.0, SHARE, "it falls linearly to this share of that")
     weight_decay: float = setting(0.0, POSITIVE, "AdamW's weight decay")
+    value_decay: float = setting(0.0, POSITIVE, "in its place, for the value tower of `towers`")
     max_grad_norm: float = setting(0.0, POSITIVE, "clip the gradient to this; 0: never")
     updates: int = setting(1, whole(1, 1000), "updates per step")
     batch_size: int = setting(64, whole(1), "transitions per update; sequences if recurrent")
@@ -124,6 +125,7 @@ class Config:
 
     # Choosing the best model
     evaluations: int = setting(10, whole(1, 1000), "greedy evaluations in the course of the run")
+    eval_power: float = setting(1.0, number(1, 10), "1 spaces them evenly; more, closer at first")
     eval_games: int = setting(64, whole(1), "games per board size in each of them")
     eval_moves: int = setting(15_000, whole(1), "cut those games off after this many moves")
     # fmt: on
@@ -139,7 +141,7 @@ class Config:
     def additions(self) -> dict[str, Any]:
         """DQNAgent's options beyond plain DQN."""
         names = ["double", "advantage_learning", "gap_limit", "stored_gap", "margin", "tau"]
-        names += ["averaging", "weight_decay", "max_grad_norm", "epsilon_spread"]
+        names += ["averaging", "weight_decay", "value_decay", "max_grad_norm", "epsilon_spread"]
         names += ["safe_exploration", "temperature", "temperature_spread"]
         return {name: getattr(self, name) for name in names} | {
             "prioritized": self.replay == "prioritized",

@@ -1,7 +1,8 @@
 """Mixes of board sizes to train on, each with the games by which its best model is chosen.
 
 No board gets as many moves in a whole run as one large game takes, so endgames are learned on the
-small ones. But small boards hide a model that circles in open space, so large openings are tried.
+small ones. But small boards hide a model that circles or slips in open space, so the
+openings of games on a large board are tried too.
 """
 
 from collections.abc import Callable
@@ -24,7 +25,8 @@ class Mix(NamedTuple):
 
 
 def small(boards: int, seed: int) -> list[Size]:
-    sides = range(4, 17, 2)
+    """Squares with even sides from 4 to 20, in equal shares."""
+    sides = range(4, 21, 2)
     return [(sides[i % len(sides)],) * 2 for i in range(boards)]
 
 
@@ -37,6 +39,6 @@ def wide(boards: int, seed: int) -> list[Size]:
 
 
 MIXES = {
-    "small": Mix(small, (Trial((16, 16)), Trial((10, 10)), Trial((64, 48), 10, 1000))),
+    "small": Mix(small, (Trial((16, 16)), Trial((64, 48), 60, 10_000))),
     "wide": Mix(wide, (Trial((16, 16)), Trial((10, 10)), Trial((64, 48), 10, 1000))),
 }

@@ -11,7 +11,7 @@ from q_network import QNetwork
 
 DEFAULT = Config(
     preset="default",
-    steps=24_000_000,
+    steps=40_000_000,
     mix="small",
     observation="nearby",
     reward="events",
@@ -19,18 +19,19 @@ DEFAULT = Config(
     late_starts=0.8,
     network="towers",
     hidden=(64, 32),
-    averaging=0.02,
+    averaging=0.005,
     gamma=0.995,
     n_steps=60,
     cut=False,
     advantage_learning=0.9,
     gap_limit=2.0,
     stored_gap=True,
-    target_sync=32,
+    target_sync=16,
     margin=2.0,
     lr=2e-3,
     lr_final=0.0,
-    weight_decay=0.25,
+    weight_decay=0.35,
+    value_decay=0.1,
     batch_size=512,
     buffer_size=38_000,
     replay="exploratory",
@@ -39,6 +40,9 @@ DEFAULT = Config(
     epsilon_end=0.0,
     temperature=0.3,
     temperature_spread=30.0,
+    evaluations=12,
+    eval_power=3.0,
+    eval_games=192,
 )
 
 

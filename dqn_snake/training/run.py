@@ -44,7 +44,7 @@ class Run:
         self.window: Any = None  # of --watch
         self.validations: list[dict[str, Any]] = []
         self.games: list[str] = []  # a record of one game from each of them
-        self.next_validation = 1  # due at this many parts in `config.evaluations` of the run
+        self.next_validation = 1  # its number, of `config.evaluations`
         self.seconds = 0.0  # of training, up to `saved_at`
         self.saved_at = time.monotonic()
         self.stop_signal = 0
@@ -65,6 +65,7 @@ class Run:
     @property
     def model(self) -> Model:
         config, agent = self.config, self.parts.agent
+        even = not config.board and not any(side % 2 for size in self.plan.boards for side in size)
         return Model(
             agent.playing_net,
             self.plan.architecture,
@@ -73,7 +74,8 @@ class Run:
             config.board[0] if config.board else TUTORIAL_BOARD,
             config.preset,
             snake_env=config.snake_env,
-            settings=asdict(config) | {"epsilon": agent.epsilon},
+            settings=asdict(config)
+            | {"epsilon": agent.epsilon, "sides": "even" if even else "any"},
         )
 
     def count(self, outcome: Outcome, updates: int) -> None:
@@ -86,7 +88,8 @@ class Run:
 
     def evaluate_if_due(self) -> None:
         """Play greedy games, and save the model if it is the best so far."""
-        if self.clock.progress * self.config.evaluations < self.next_validation:
+        reached = self.clock.progress ** (1 / self.config.eval_power) * self.config.evaluations
+        if reached < self.next_validation:
             return
         updates = self.clock.counts["updates"]
         fresh = updates - (self.validations[-1]["updates"] if self.validations else 0)
@@ -106,7 +109,7 @@ class Run:
                 write_bytes(self.folder.games, "".join(self.games).encode())
             self.monitor.log_validation(figures, validation.last_board)
             self.report.evaluation(figures)
-        self.next_validation = int(self.clock.progress * self.config.evaluations) + 1
+        self.next_validation = int(reached) + 1
 
     def save_if_due(self) -> None:
         if time.monotonic() - self.saved_at >= SAVE_EVERY:
