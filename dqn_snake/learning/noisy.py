@@ -1,9 +1,11 @@
 """Noisy networks (Fortunato et al., 2018): exploration by learned noise in the weights.
 
-The noise is drawn anew for each step of all boards and for each update. Unlike in the paper, the
-target is computed without it, as is greedy play.
+Each pass through a network draws new noise, which its whole batch shares: in choosing moves, in the
+target and in the prediction. Unlike in the paper, greedy play has none.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +14,7 @@ from torch import Tensor, nn
 
 from dqn_snake.learning.base import Addition
 from dqn_snake.learning.layers import AsFloats, dense_layers
+from replay_buffer import Batch
 
 if TYPE_CHECKING:
     from q_network import Architecture
@@ -37,21 +40,33 @@ class NoisyLinear(nn.Linear):
         return nn.functional.linear(x, weight, self.bias + self.bias_sigma * outs)
 
 
+def noisy_layers(architecture: "Architecture", outputs: int) -> list[nn.Module]:
+    """Only the last two layers are noisy, as in the paper. More would drown the state in noise."""
+    widths = (architecture.state_dim, *architecture.hidden)
+    hidden = *dense_layers(widths[:-1]), *dense_layers(widths[-2:], NoisyLinear)
+    return [AsFloats(architecture), *hidden, NoisyLinear(widths[-1], outputs)]
+
+
 class NoisyQNetwork(nn.Sequential):
     def __init__(self, architecture: "Architecture") -> None:
-        widths = (architecture.state_dim, *architecture.hidden)
-        layers = dense_layers(widths, NoisyLinear)
-        super().__init__(
-            AsFloats(architecture), *layers, NoisyLinear(widths[-1], architecture.action_dim)
-        )
+        super().__init__(*noisy_layers(architecture, architecture.action_dim))
+
+
+@contextmanager
+def noise_on(*networks: nn.Module) -> Iterator[None]:
+    layers = [each for net in networks for each in net.modules() if isinstance(each, NoisyLinear)]
+    for layer in layers:
+        layer.train()
+    yield
+    for layer in layers:
+        layer.eval()
 
 
 class Noisy(Addition):
     def acting_values(self, states: np.ndarray) -> np.ndarray:
-        layers = [layer for layer in self.q_net.modules() if isinstance(layer, NoisyLinear)]
-        for layer in layers:
-            layer.train()
-        q = super().acting_values(states)
-        for layer in layers:
-            layer.eval()
-        return q
+        with noise_on(self.q_net):
+            return super().acting_values(states)
+
+    def learning_target(self, batch: Batch) -> Tensor:
+        with noise_on(self.q_net, self.target_q_net):
+            return super().learning_target(batch)

@@ -70,9 +70,11 @@ class Prioritized(Addition):
         return super().sample(replay_buffer)
 
     def losses(self, batch: Batch, q: Tensor, q_taken: Tensor, target: Tensor) -> Tensor:
-        errors = torch.atleast_2d(target - q_taken.detach()).mean(dim=0).abs()  # over quantiles
+        losses = super().losses(batch, q, q_taken, target)
+        # Quantiles have no one error, so their loss stands in for it (Hessel et al., 2018).
+        errors = (losses if hasattr(self.q_net, "quantiles") else target - q_taken).detach().abs()
         self.sampled_from.set_errors(batch["number"].cpu().numpy(), errors.cpu().numpy())
-        return batch["weight"] * super().losses(batch, q, q_taken, target)
+        return batch["weight"] * losses
 
 
 @kernel

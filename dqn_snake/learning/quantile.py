@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from dqn_snake.learning.base import Addition
 from dqn_snake.learning.double import Double
 from dqn_snake.learning.huber import huber
-from dqn_snake.learning.layers import AsFloats, Linear, dense_layers, dueling, pick
-from dqn_snake.learning.noisy import NoisyLinear
+from dqn_snake.learning.layers import AsFloats, dense_layers, dueling, pick
+from dqn_snake.learning.noisy import noisy_layers
 from replay_buffer import Batch
 
 if TYPE_CHECKING:
@@ -23,19 +23,17 @@ QUANTILES = 16
 
 
 class QuantileQNetwork(nn.Module):
-    linear: Linear = nn.Linear
-    is_dueling = False
-
     def __init__(self, architecture: "Architecture") -> None:
         super().__init__()
+        self.layers = nn.Sequential(*self.make_layers(architecture))
+
+    def make_layers(self, architecture: "Architecture") -> list[nn.Module]:
         widths = (architecture.state_dim, *architecture.hidden)
-        layers = dense_layers(widths, self.linear)
-        head = self.linear(widths[-1], QUANTILES * (architecture.action_dim + self.is_dueling))
-        self.layers = nn.Sequential(AsFloats(architecture), *layers, head)
+        head = nn.Linear(widths[-1], QUANTILES * architecture.action_dim)
+        return [AsFloats(architecture), *dense_layers(widths), head]
 
     def quantiles(self, state: Tensor) -> Tensor:  # (..., state) -> (QUANTILES, ..., actions)
-        outputs = self.layers(state).unflatten(-1, (QUANTILES, -1)).movedim(-2, 0)
-        return dueling(outputs) if self.is_dueling else outputs
+        return self.layers(state).unflatten(-1, (QUANTILES, -1)).movedim(-2, 0)
 
     def forward(self, state: Tensor) -> Tensor:
         return self.quantiles(state).mean(dim=0)
@@ -44,8 +42,11 @@ class QuantileQNetwork(nn.Module):
 class RainbowQNetwork(QuantileQNetwork):
     """Noisy, dueling and distributional, after Hessel et al. (2018), who use fixed atoms."""
 
-    linear = NoisyLinear
-    is_dueling = True
+    def make_layers(self, architecture: "Architecture") -> list[nn.Module]:
+        return noisy_layers(architecture, QUANTILES * (1 + architecture.action_dim))
+
+    def quantiles(self, state: Tensor) -> Tensor:
+        return dueling(super().quantiles(state))
 
 
 def quantile_huber(quantiles: Tensor, targets: Tensor) -> Tensor:
