@@ -101,24 +101,23 @@ LANES = Config(
 
 LAB = Config(
     preset="lab",
-    steps=100_000,
+    steps=40_000,
     board=((8, 8),),
     observation="ten",
     reward="plain",
     envs=32,
     hidden=(64, 64, 64),
     gamma=0.95,
-    target_sync=50,
-    lr=2e-3,
-    lr_final=0.1,
+    target_sync=20,
+    lr=3e-3,
+    lr_final=0.03,
     batch_size=128,
-    buffer_size=50_000,
-    warmup=1000,
+    buffer_size=40_000,
     epsilon_start=1.0,
-    epsilon_end=0.05,
-    epsilon_decay=30_000,
+    epsilon_end=0.02,
+    epsilon_decay=15_000,
     epsilon_schedule="linear",
-    eval_moves=1000,
+    evaluations=8,
 )
 
 RAINBOW = replace(
@@ -130,9 +129,8 @@ RAINBOW = replace(
     replay="prioritized",
     loss="huber",
     target_sync=1,
-    tau=0.02,
-    epsilon_start=0.0,
-    epsilon_end=0.0,
+    tau=0.05,
+    lr=6e-3,
 )
 
 LSTM = Config(
