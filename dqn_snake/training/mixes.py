@@ -39,6 +39,6 @@ def wide(boards: int, seed: int) -> list[Size]:
 
 
 MIXES = {
-    "small": Mix(small, (Trial((16, 16)), Trial((64, 48), 60, 10_000))),
+    "small": Mix(small, (Trial((16, 16)), Trial((40, 30), 40, 2500))),
     "wide": Mix(wide, (Trial((16, 16)), Trial((10, 10)), Trial((64, 48), 10, 1000))),
 }

@@ -42,7 +42,7 @@ DEFAULT = Config(
     temperature_spread=30.0,
     evaluations=12,
     eval_power=3.0,
-    eval_games=192,
+    eval_games=128,
 )
 
 
