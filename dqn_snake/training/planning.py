@@ -43,16 +43,7 @@ def make_plan(config: Config, device: str = "auto") -> Plan:
 
     item_moves = config.sequence_length if hasattr(network, "memory_dim") else 1
     capacity = config.buffer_size // item_moves
-    if config.batch_size > capacity:
-        raise InputError(
-            f"a batch of {config.batch_size} is larger than the buffer of {capacity} "
-            f"{'sequences' if item_moves > 1 else 'transitions'}; "
-            "lower --batch-size or raise --buffer-size"
-        )
-    if hasattr(network, "memory_dim") and config.n_steps > config.sequence_length:
-        raise InputError("--n-steps is longer than a sequence; raise --sequence-length")
-    if hasattr(network, "memory_dim") and config.replay == "exploratory":
-        raise InputError("a recurrent network learns from whole sequences; use --replay uniform")
+    _check_fit(config, network, capacity)
 
     samples = config.batch_size * item_moves
     memory = _check_memory(config, boards, architecture, _count_weights(network), samples)
@@ -73,6 +64,22 @@ def _fit_network(config: Config, boards: list[Size]) -> Architecture:
     sizes = envs.state_shape, envs.action_dim, config.hidden
     in_bytes = envs.states.dtype == np.uint8
     return Architecture(config.network, *sizes, in_bytes, envs.observation.value_only)
+
+
+def _check_fit(config: Config, network: nn.Module, capacity: int) -> None:
+    recurrent = hasattr(network, "memory_dim")
+    if config.batch_size > capacity:
+        raise InputError(
+            f"a batch of {config.batch_size} is larger than the buffer of {capacity} "
+            f"{'sequences' if recurrent else 'transitions'}; "
+            "lower --batch-size or raise --buffer-size"
+        )
+    if recurrent and config.n_steps > config.sequence_length:
+        raise InputError("--n-steps is longer than a sequence; raise --sequence-length")
+    if recurrent and config.replay == "exploratory":
+        raise InputError("a recurrent network learns from whole sequences; use --replay uniform")
+    if hasattr(network, "quantiles") and config.loss not in ("mse", "huber"):
+        raise InputError("a network of quantiles has a loss of its own; leave out --loss")
 
 
 def _check_output(architecture: Architecture) -> None:
