@@ -44,6 +44,8 @@ def test_the_tutorials_model_scores_about_30():
 @pytest.mark.parametrize(
     ("name", "board", "figure", "least"),
     [
+        ("default", "10x10", "win_rate", 0.97),
+        ("default", "4x18", "win_rate", 0.97),
         ("lanes", "10x10", "win_rate", 0.98),
         ("lanes", "4x17", "win_rate", 0.98),
         ("lanes", "7x7", "within_two_of_full", 90),
