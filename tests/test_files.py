@@ -8,7 +8,6 @@ import signal
 import sys
 import time
 from pathlib import Path
-from types import ModuleType
 
 import psutil
 import pytest
@@ -152,7 +151,8 @@ def test_the_progress_bar(place, monkeypatch):
     monkeypatch.setattr(os, "get_terminal_size", lambda *_: size)
     monkeypatch.delenv("COLUMNS", raising=False)
     if place == "notebook":
-        monkeypatch.setitem(sys.modules, "ipykernel", ModuleType("ipykernel"))
+        stream = type("OutStream", (io.StringIO,), {"__module__": "ipykernel.iostream"})
+        monkeypatch.setattr(sys, "stderr", stream())
     screen = Terminal() if place in ("terminal", "colab") else io.StringIO()
     with progress_bar(total=4, file=screen):
         drawn = screen.getvalue().strip("\r")
