@@ -11,6 +11,7 @@ import copy
 import math
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean, median
 
 from harness import ROUNDS, Stretch, Work, script, seconds, show, side_by_side, training
@@ -180,10 +181,11 @@ def sweep() -> None:
 
 
 def whole_runs() -> None:
-    ours, lanes = (
-        seconds(lambda name=name: script("train_dqn.py", f"--preset {name} --device cpu"))
-        for name in ("default", "lanes")
-    )
+    def run(preset: str) -> float:
+        return seconds(lambda: script("train_dqn.py", f"--preset {preset} --device cpu"))
+
+    with ThreadPoolExecutor(2) as pool:  # a core each
+        ours, lanes = pool.map(run, ("default", "lanes"))
     figures = f"{ours:.0f} s against {lanes:.0f}"
     show("The whole default run against the whole lanes run", figures, ours / lanes)
 

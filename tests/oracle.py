@@ -87,10 +87,10 @@ class Game:
         window = [*map(self.blocked, cells), *lives]
         offsets = self.offset(self.food) + self.offset(self.snake[-1])
         near = [sorted([-3, offset, 3])[1] == n for offset in offsets for n in range(-3, 4)]
-        walls = []
+        walls, longest = [], max(self.width, self.height)
         for ahead, right in [(1, 0), (0, 1), (-1, 0), (0, -1)]:
-            walls.append(sum(self.inside(self.at(n * ahead, n * right)) for n in range(1, 300)))
-        far = [n / max(self.width, self.height) for n in offsets + walls]
+            walls.append(sum(self.inside(self.at(n * ahead, n * right)) for n in range(1, longest)))
+        far = [n / longest for n in offsets + walls]
         sizes = [length / area, 8 / (8 + area - length), 50 / (50 + area)]
         hunger = self.hunger / (self.hunger + area)
         return [*map(float, window + near), hunger, *(n % 2 for n in walls), *far, *sizes]

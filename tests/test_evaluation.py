@@ -270,3 +270,15 @@ def test_the_latest_model_comes_before_the_bundled_one():
         save_model(replace(load_model("tutorial"), board=(6, 6)), path)
     assert "with dqn_snake.pth" in succeed("evaluate_dqn", "--games 1")
     assert evaluate("--model runs/mine") == evaluate("--model mine") == evaluate()
+
+
+@pytest.mark.parametrize(("gamma", "least", "most"), [(0.995, 0.5, 1), (0, 0, 0.2)])
+def test_the_default_learns_to_win_by_foresight(gamma, least, most):
+    flags = "--board 4x4 --envs 256 --batch-size 256 --buffer-size 10k --steps 500k --evaluations 1"
+    succeed("train_dqn", flags, "--name mine --gamma", gamma)
+    assert least <= evaluate("--model mine")["win_rate"] <= most
+
+
+def test_the_default_says_where_it_is_weak():
+    even, odd = (succeed("evaluate_dqn", "--games 1 --board", board) for board in ("4x6", "5x6"))
+    assert "--model lanes" in odd and "--model lanes" not in even

@@ -263,7 +263,7 @@ def test_how_it_learned(browser):
 
 
 def test_a_real_run_has_a_game_and_a_point_for_each_evaluation():
-    train("--steps 6k --name mine")
+    train("--steps 6k --eval-power 1 --name mine")
     validations = json.loads(Path("runs/mine/result.json").read_text())["validations"]
     page = show(Path("runs/mine"))
     assert page.curve["trained"] == [each["moves"] for each in validations]

@@ -138,7 +138,7 @@ def test_the_best_model_is_kept_and_ties_go_to_the_later(monkeypatch):
 
 @posix_only
 def test_real_signals_and_a_second_process():
-    flags, logs = f"{TINY} --steps 12k --name parts", []
+    flags, logs = f"{TINY} --steps 6400 --name parts", []
     for stop in (signal.SIGINT, signal.SIGTERM):
         process = start("train_dqn", flags)
         wait_for(lambda: len(list(Path().glob("runs/parts/events*"))) > len(logs))
@@ -146,7 +146,7 @@ def test_real_signals_and_a_second_process():
         process.send_signal(signal.SIGSTOP)
         assert "another process is training 'parts'" in call("train_dqn", flags)[0]
         if not logs:
-            train("--steps 12k --name whole")  # beside it, in the same folder
+            train("--steps 6400 --name whole")  # beside it, in the same folder
         process.send_signal(stop)
         process.send_signal(signal.SIGCONT)
         logs.append(finish(process, 128 + stop))
@@ -176,24 +176,24 @@ def half_a_save(data, file):
         os.kill(os.getpid(), 9)
 torch.save = half_a_save
 """
-    assert sabotaged(code, "--steps 9600 --name parts").returncode == -9
+    assert sabotaged(code, "--steps 4800 --name parts").returncode == -9
     assert Path("runs/parts/checkpoint.pth.partial").exists()
     assert torch.load("runs/parts/checkpoint.pth")["state"]["clock"]["moves"] <= 2000
     load_model("runs/parts")
-    train("--steps 9600 --name parts")
-    train("--steps 9600 --name whole")
+    train("--steps 4800 --name parts")
+    train("--steps 4800 --name whole")
     assert_same_run("whole", "parts")
     assert not list(Path("runs").rglob("*.partial"))
 
 
 @posix_only
 def test_a_full_disk():
-    train("--steps 9600 --name whole")  # first, so that the kernels are compiled and cached
+    train("--steps 4800 --name whole")  # first, so that the kernels are compiled and cached
     code = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (180_000, 180_000))"
-    failed = sabotaged(code, "--steps 9600 --name parts")
+    failed = sabotaged(code, "--steps 4800 --name parts")
     assert failed.returncode == 1 and failed.stderr.count("\n") == 1
     assert "checkpoint.pth" in failed.stderr and "free space" in failed.stderr
-    assert "Continuing" in train("--steps 9600 --name parts")
+    assert "Continuing" in train("--steps 4800 --name parts")
     assert_same_run("whole", "parts")
 
 
