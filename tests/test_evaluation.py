@@ -52,7 +52,7 @@ def test_the_tutorials_model_scores_about_30():
         ("tutorial", "40x30", "mean_score", 28),
         ("lstm", "12x12", "mean_score", 30),
         ("image-6x6", "6x6", "win_rate", 0.93),
-        ("image-10x10", "10x10", "win_rate", 0.5),
+        ("image-10x10", "10x10", "win_rate", 0.95),
     ],
 )
 def test_the_bundled_models(name, board, figure, least):

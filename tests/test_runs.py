@@ -364,7 +364,7 @@ def test_files_of_format_1_still_open():
     assert "win" in succeed("play", "--gif old.gif --replay", DATA / "format-1" / "games.jsonl")
 
 
-@pytest.mark.parametrize("preset", ["tutorial", "lanes", "lstm", "pixels", "image"])
+@pytest.mark.parametrize("preset", ["tutorial", "lanes", "lstm", "pixels"])
 def test_a_preset_learns_what_format_1_learned_afresh_and_from_its_checkpoint(preset):
     """On one machine the weights are equal. The tolerance is for other processors."""
     zipfile.ZipFile(DATA / "format-1" / "presets.zip").extractall()
@@ -380,6 +380,11 @@ def test_a_preset_learns_what_format_1_learned_afresh_and_from_its_checkpoint(pr
 
 def test_format_1_keeps_its_values_and_its_late_starts():
     zipfile.ZipFile(DATA / "format-1" / "presets.zip").extractall()
+    succeed("train_dqn", "--resume image")  # whose preset has changed since
+    resumed, released = (
+        load_model(m).network.state_dict() for m in ("image", "finished/image.pth")
+    )
+    torch.testing.assert_close(resumed, released, atol=1e-3, rtol=0)
     config = load_run("mixed").config
     assert (config.preset, config.margin, config.averaging, config.cut) == ("lanes", 0, 0, True)
     assert "Trained for 2,400" in succeed("train_dqn", "--resume mixed")
