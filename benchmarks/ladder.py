@@ -63,11 +63,11 @@ def draw(rows: list[dict[str, str]]) -> None:
     colours = ["grey" if "control" in label else "darkcyan" for label in labels]
     axes.barh(labels, scores, xerr=[spread, above], color=colours, capsize=3)
     for number, row in enumerate(rows):
-        if wins := float(row["win_rate"]):
-            axes.text(FULL_SCORE + 5, number, f"{wins:.0%} wins", va="center")
+        if (wins := float(row["win_rate"])) >= 0.01:
+            axes.text(FULL_SCORE + 5, number, f"{wins:.1%} wins", va="center")
     axes.axvline(FULL_SCORE, color="grey", linestyle=":")
     axes.set(xlabel="greedy score on 16x16 (mean and deviation over seeds; dotted: a full board)")
-    axes.set(xlim=(0, 1.2 * FULL_SCORE))
+    axes.set(xlim=(0, 1.25 * FULL_SCORE))
     axes.invert_yaxis()
     figure.savefig("runs/ladder.png", dpi=110)
 

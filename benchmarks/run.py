@@ -30,7 +30,7 @@ from dqn_snake.training.presets import DEFAULT
 from env_snake import VectorSnakeEnv
 from replay_buffer import ReplayBuffer
 
-GOAL, PATIENCE = 50, 40  # a greedy mean on 20x20, and the seconds that a learner gets to reach it
+GOAL, PATIENCE = 100, 40  # a greedy mean on 20x20, and the seconds that a learner gets to reach it
 
 
 def matrix_products(run: Stretch) -> Work:

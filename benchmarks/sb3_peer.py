@@ -28,11 +28,11 @@ class Tuning(NamedTuple):
 
 
 TRIED = [  # the best first
+    Tuning(10, 0.98, 0.003, lr=5e-4),
     Tuning(10, 0.98, 0.01),
     Tuning(1, 0.95, 0.02),
     Tuning(3, 0.98, 0.02),
     Tuning(30, 0.99, 0.003),
-    Tuning(10, 0.98, 0.003, lr=5e-4),
     Tuning(10, 0.99, 0.01, envs=1024),
 ]
 
