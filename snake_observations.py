@@ -80,7 +80,6 @@ OBSERVATIONS = {
 
 DANGER, FOOD_RAY, HEADING = 0, 3, 6  # where each group of the ten numbers starts
 BLOCKED_PLANE, LIFE_PLANE, FOOD_PLANE, TAIL_PLANE = range(4)
-PLANE_NAMES = ("blocked", "life", "food", "tail")
 
 
 @kernel

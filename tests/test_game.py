@@ -13,7 +13,7 @@ from helpers import DATA
 from dqn_snake.baselines import AGENTS
 from dqn_snake.game import features as f
 from dqn_snake.game.engine import ENDINGS, TURNED
-from dqn_snake.game.lanes import lane_map
+from dqn_snake.game.lanes import lane_headings
 from dqn_snake.tutorial_envs import SnakeEnvBatch
 from env_snake import SnakeEnv, VectorSnakeEnv
 from snake_observations import OBSERVATIONS
@@ -159,7 +159,7 @@ def test_the_lanes_reward_is_the_same_whatever_is_observed():
 def test_lanes_join_every_cell(size):
     game = oracle.Game(*size, [(-1, -1), (-2, -1)])
     for x, y in game.cells():
-        exits = {oracle.add((x, y), oracle.STEPS[h]) for h in lane_map(*size)[y, x]}
+        exits = {oracle.add((x, y), oracle.STEPS[h]) for h in lane_headings(*size, x, y)}
         assert exits == set(game.lanes((x, y)))
         assert len(game.reach((x, y), game.lanes)) == size[0] * size[1]
 

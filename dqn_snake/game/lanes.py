@@ -25,12 +25,6 @@ class Pocket(NamedTuple):
     room_with_food: int  # the free cells left to the snake if the food is among them, else 0
 
 
-def lane_map(width: int, height: int) -> np.ndarray:
-    """(height, width, 2): the headings by which each cell may be left."""
-    rows = [[lane_headings(width, height, x, y) for x in range(width)] for y in range(height)]
-    return np.array(rows)
-
-
 @kernel
 def lane_headings(width: int, height: int, x: int, y: int) -> tuple[int, int]:
     """A cell's two exits. An odd side stretches the last blocks into 2 x 3 rings, with fewer."""
