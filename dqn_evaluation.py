@@ -121,6 +121,11 @@ class Match:
         self.numbers = self.numbers[~over]
 
 
+def games_per_match(board: Size) -> int:
+    room = MATCH_CELLS // (board[0] * board[1]) // SLOTS * SLOTS
+    return min(max(room, SLOTS), MATCH_GAMES)
+
+
 def split_games(games: int, jobs: int = 1, most: int = SLOTS) -> Iterator[range]:
     """Ranges of at most `most` game numbers, as even as can be, the same count for each job."""
     count = min(games, jobs * math.ceil(games / (jobs * most)))
@@ -139,8 +144,7 @@ def play_games(
 ) -> list[Result]:
     """Play whole games. The results do not depend on `jobs`, the most processes to use."""
     jobs = min(jobs, games)
-    room = MATCH_CELLS // (board[0] * board[1]) // SLOTS * SLOTS
-    most = SLOTS if record else min(max(room, SLOTS), MATCH_GAMES)
+    most = SLOTS if record else games_per_match(board)
     waiting = (Match(player, board, n, seed, record=record) for n in split_games(games, jobs, most))
     results: list[Result] = []
     with Workers(jobs) as workers:

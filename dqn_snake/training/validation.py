@@ -5,11 +5,10 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from dqn_checkpoint import Model
-from dqn_evaluation import MATCH_GAMES, Match, Result, split_games
+from dqn_evaluation import Match, Result, games_per_match, split_games
 from dqn_snake.game.engine import START_LENGTH, Boards
 from dqn_snake.game.records import Record
 from dqn_snake.inputs import Size, format_board
-from dqn_snake.policy import SLOTS
 from dqn_snake.training.config import Config
 from dqn_snake.training.mixes import MIXES, Trial
 from dqn_snake.training.study import Study
@@ -51,7 +50,7 @@ def validate(model: Model, config: Config, go_on: Callable[[], bool]) -> Validat
         results = []
         options |= {"max_moves": trial.max_moves or config.eval_moves, "purpose": VALIDATION}
         options |= {"goal": trial.goal} if trial.goal else {}
-        for numbers in split_games(games, most=MATCH_GAMES if max(trial.board) <= 64 else SLOTS):
+        for numbers in split_games(games, most=games_per_match(trial.board)):
             match = Match(model, trial.board, numbers, config.seed, **options)
             while len(match.play(0.1).numbers):
                 if not go_on():
