@@ -10,6 +10,7 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
 from dqn_checkpoint import RUNS
+from dqn_snake.files import CONFIG
 from dqn_snake.inputs import InputError
 
 EVENT_FILES = "events.out.tfevents.*"  # their names sort by the time at which they were begun
@@ -52,7 +53,7 @@ def find_run(run: str | os.PathLike[str]) -> Path:
 
 
 def is_run(folder: Path) -> bool:
-    return (folder / "config.json").is_file() or any(folder.glob(EVENT_FILES))
+    return (folder / CONFIG).is_file() or any(folder.glob(EVENT_FILES))
 
 
 def _events(path: Path) -> Iterator[Any]:

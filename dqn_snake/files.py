@@ -19,7 +19,7 @@ SIGNATURES = {  # what the first 500 bytes of each kind of output match
     "record": rb'\A(\xef\xbb\xbf)?\{"version": \d+, "board": \[\d+, \d+\], "snake": ',
     "csv": rb"\A(\xef\xbb\xbf)?\w[^\0\r\n]*,",
 }
-RUN_FILES = ("config.json", "result.json", "games.jsonl")  # besides its .pth files
+CONFIG, RESULT, GAMES = "config.json", "result.json", "games.jsonl"  # in a run's folder
 REPLACE_TRIES = 20  # a tenth of a second apart
 
 
@@ -91,7 +91,7 @@ def _obstacle(path: Path, kind: str, inputs: Iterable[Path | None]) -> str | Non
         return f"is a link to {path.readlink()}"
     if path.suffix.lower() == ".pth":
         return "looks like a model"
-    if path.name.lower() in RUN_FILES and _is_run(path.parent):
+    if path.name.lower() in (CONFIG, RESULT, GAMES) and _is_run(path.parent):
         return "belongs to a run"
     if not path.exists():
         return None
@@ -105,7 +105,7 @@ def _obstacle(path: Path, kind: str, inputs: Iterable[Path | None]) -> str | Non
 
 
 def _is_run(folder: Path) -> bool:
-    config = folder / "config.json"
+    config = folder / CONFIG
     return config.is_file() and b'"dqn-snake run"' in config.read_bytes()
 
 

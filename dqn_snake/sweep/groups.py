@@ -9,7 +9,7 @@ from typing import Any
 
 from dqn_checkpoint import RUNS
 from dqn_snake.curves import find_run, is_run
-from dqn_snake.files import read_json
+from dqn_snake.files import CONFIG, read_json
 from dqn_snake.formats import check_header
 from dqn_snake.inputs import InputError
 from dqn_snake.training.config import Config, as_typed
@@ -87,7 +87,7 @@ def _by_recipe(folders: list[Path]) -> dict[str, list[Path]]:
 
 
 def _read_recipe(folder: Path) -> tuple[Recipe, Any]:
-    path = folder / "config.json"
+    path = folder / CONFIG
     if not path.exists():  # the curves of a loop of the user's own
         return Recipe({}, {}), None
     about = read_json(path)

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from dqn_checkpoint import RUNS
+from dqn_snake.files import RESULT
 from dqn_snake.inputs import Size, format_board
 from dqn_snake.training.config import Config
 from dqn_snake.training.folder import SOURCE, default_name
@@ -113,7 +114,7 @@ def run_on_worker(job: Job) -> Job:
     with tempfile.TemporaryDirectory() as scratch:
         run_here(job, Scripts(Path(scratch)))
         run = Path(scratch, RUNS, job.name)
-        if (run / "result.json").exists():
+        if (run / RESULT).exists():
             job.files = {path.name: path.read_bytes() for path in run.iterdir()}
     return job
 

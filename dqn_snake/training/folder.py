@@ -13,7 +13,15 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from dqn_checkpoint import BEST, LATEST, RUNS
-from dqn_snake.files import check_writable, read_json, write_bytes, write_json
+from dqn_snake.files import (
+    CONFIG,
+    GAMES,
+    RESULT,
+    check_writable,
+    read_json,
+    write_bytes,
+    write_json,
+)
 from dqn_snake.formats import check_header, header
 from dqn_snake.inputs import InputError, check_name
 from dqn_snake.training import identity, presets
@@ -32,14 +40,14 @@ class RunFolder:
         self.name, self.path = name, parent / name
         self.best = self.path / BEST
         self.checkpoint = self.path / "checkpoint.pth"
-        self.config_file = self.path / "config.json"
-        self.result_file = self.path / "result.json"
-        self.games = self.path / "games.jsonl"
+        self.config_file = self.path / CONFIG
+        self.result_file = self.path / RESULT
+        self.games = self.path / GAMES
 
     @classmethod
     def existing(cls, name: str | Path) -> "RunFolder":
         """The run with this name, or at this path."""
-        names = sorted(path.parent.name for path in RUNS.glob("*/config.json"))
+        names = sorted(path.parent.name for path in RUNS.glob(f"*/{CONFIG}"))
         if not names:
             raise InputError(f"unknown run '{name}'; there are no runs in {RUNS.resolve()} yet")
         if Path(name).resolve().parent == RUNS.resolve():

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dqn_checkpoint import Model, load_model
-from dqn_snake.curves import read_curves
+from dqn_snake.curves import find_run, read_curves
 from dqn_snake.training.config import Config
 from dqn_snake.training.folder import RunFolder
 
@@ -32,5 +32,4 @@ class Result:
 
 def load_run(name: str | Path) -> Result:
     """An earlier run, finished or not, by its name or its folder."""
-    is_folder = (Path(name) / "config.json").exists()
-    return Result(Path(name) if is_folder else RunFolder.existing(name).path)
+    return Result(find_run(name))
