@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dqn_snake.game import labels
+from dqn_snake.game import labels, sight
 from dqn_snake.game.engine import (
     TURN_LEFT,
     TURN_RIGHT,
@@ -70,6 +70,7 @@ def image(boards: Boards) -> np.ndarray:
 OBSERVATIONS = {
     "nearby": Observation(nearby, turns=True, value_only=VALUE_ONLY, inputs=labels.NEARBY),
     "no-parity": Observation(no_parity, turns=True, value_only=VALUE_ONLY, inputs=labels.NEARBY),
+    "sight": Observation(sight.sight, turns=True, value_only=sight.VALUE_ONLY, inputs=labels.SIGHT),
     "ten": Observation(ten, inputs=labels.TEN),
     "ten-and-turn": Observation(ten_and_turn, turns=True, inputs=labels.TEN_AND_TURN),
     "features": Observation(features, turns=True, inputs=labels.FEATURES),

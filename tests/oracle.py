@@ -95,6 +95,45 @@ class Game:
         hunger = self.hunger / (self.hunger + area)
         return [*map(float, window + near), hunger, *(n % 2 for n in walls), *far, *sizes]
 
+    def sight(self):
+        free, near = self.width * self.height - len(self.snake), self.nearby()
+        (head_x, head_y), (food_x, food_y) = self.snake[0], self.food
+        left, ahead, right = self.turns()
+        behind = -ahead[0], -ahead[1]
+
+        def stays(life):
+            return life and life / (life + free)
+
+        def ray(step):
+            cells = next(n for n in range(1, 999) if self.blocked(add(self.food, step, n)))
+            return cells, self.life(add(self.food, step, cells))
+
+        def longest_life(corner):
+            ends = [(self.snake[0], corner), (corner, self.food)]
+            on_line = [
+                cell
+                for cell in self.snake[1:]
+                if any(manhattan(a, cell) + manhattan(cell, b) == manhattan(a, b) for a, b in ends)
+            ]
+            return max(map(self.life, on_line), default=0)
+
+        # From the top and left walls. The two others have the opposite parity, as on an even board.
+        parity = {UP: head_y % 2, DOWN: 1 - head_y % 2, LEFT: head_x % 2, RIGHT: 1 - head_x % 2}
+        odd_wall = {
+            RIGHT: self.width % 2 * max(head_x - self.width + 5, 0) / 4,
+            DOWN: self.height % 2 * max(head_y - self.height + 5, 0) / 4,
+        }
+        ways, odd_sides = [ahead, right, behind, left], self.width % 2 + self.height % 2
+        state = near[:79] + [parity[way] for way in ways] + [odd_wall.get(way, 0) for way in ways]
+        state += [odd_sides >= 1, odd_sides == 2]
+        corners = [(food_x, head_y), (head_x, food_y)][:: 1 if ahead[0] else -1]
+        lives = [*map(longest_life, corners)]
+        state += [life > 0 for life in lives] + [*map(stays, lives)] + near[83:]
+        cells, lives = zip(*map(ray, ways), strict=True)
+        soonest = min(life or len(self.snake) for life in lives)
+        state += [1 / n for n in cells] + [*map(stays, lives)]
+        return [*map(float, state), stays(soonest), soonest / (soonest + 100), 4 / sum(cells)]
+
     def pixels(self):
         grey = {self.food: 255} | dict.fromkeys(self.snake, 85) | {self.snake[0]: 170}
         return [[grey.get((x, y), 0) for x in range(self.width)] for y in range(self.height)]

@@ -74,6 +74,7 @@ def test_rules_reward_and_simple_observations_agree_with_the_oracle():
         assert see["ten-and-turn"] == game.ten() + [turn == game.last_turn for turn in range(3)]
         assert see["pixels"] == [game.pixels()]
         assert see["nearby"] == pytest.approx(game.nearby(), abs=1e-6)
+        assert see["sight"] == pytest.approx(game.sight(), abs=1e-6)
         assert see["image"] == game.image()
         endings[after.ending] += 1
         headings.add(game.heading)

@@ -14,6 +14,7 @@ class Inputs(NamedTuple):
 SIDES = ("right", "ahead", "left")
 TURNS = ("left", "straight", "right")
 WALLS = ("ahead", "right", "behind", "left")
+LINES = ("ahead", "aside")  # the way in which an L-shaped line to the food sets out
 OFFSETS = ("-3", "-2", "-1", "0", "1", "2", "3")
 WINDOW = Inputs("blocked", shape=(5, 5))
 
@@ -24,7 +25,7 @@ TEN = (
 )
 TEN_AND_TURN = (*TEN, Inputs("last turn", TURNS))
 
-NEARBY = (
+AROUND = (
     WINDOW,
     Inputs("body stays", shape=(5, 5)),
     Inputs("food ahead", OFFSETS),
@@ -33,10 +34,24 @@ NEARBY = (
     Inputs("tail to the right", OFFSETS),
     Inputs("snake", ("hunger",)),
     Inputs("wall parity", WALLS),
-    Inputs("far food (value only)", ("ahead", "right")),
-    Inputs("far tail (value only)", ("ahead", "right")),
-    Inputs("wall distance (value only)", WALLS),
-    Inputs("board (value only)", ("filled", "nearly full", "small")),
+)
+FOR_THE_VALUE = (  # the panel explains the star
+    Inputs("far food*", ("ahead", "right")),
+    Inputs("far tail*", ("ahead", "right")),
+    Inputs("wall distance*", WALLS),
+    Inputs("board*", ("filled", "nearly full", "small")),
+)
+NEARBY = (*AROUND, *FOR_THE_VALUE)
+SIGHT = (
+    *AROUND,
+    Inputs("odd wall near", WALLS),
+    Inputs("odd", ("a side", "both")),
+    Inputs("L: blocked", LINES),
+    Inputs("L: stays", LINES),
+    *FOR_THE_VALUE,
+    Inputs("ray*", WALLS),
+    Inputs("stays*", WALLS),
+    Inputs("food*", ("opens", "moves", "tight")),
 )
 
 MOVE = ("fatal", "eats", "toward", "hug", "shortest", "nearness", "detour")

@@ -158,8 +158,11 @@ def _q_values(panel: pygame.Surface, game: LiveGame, top: int) -> int:
 def _inputs(panel: pygame.Surface, game: LiveGame, state: np.ndarray, top: int) -> None:
     names = game.input_names()
     picture = state_picture(state, names, INNER_WIDTH)
+    notes = []
     if game.envs.observation.turns and not all(group.labels for group in names):
-        note = words("In a grid the head is in the middle, and faces up.", DIM, 19)
-        picture = side_by_side([picture, note], width=0, gap=(0, 8))
+        notes.append("In a grid the head is in the middle, and faces up.")
+    if any(group.name.endswith("*") for group in names):
+        notes.append("* Only the value sees it, not the choice of move.")
+    picture = side_by_side([picture, *(words(note, DIM, 19) for note in notes)], 0, (0, 5))
     room = pygame.Rect(MARGIN, top, INNER_WIDTH, panel.get_height() - top - MARGIN // 2)
     blit_centred(panel, picture, picture.get_rect(topleft=room.topleft).clip(room))
