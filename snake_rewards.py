@@ -29,8 +29,13 @@ def events(boards: Boards, move: Move) -> np.ndarray:
     return 1.0 * move.ate + 4.0 * move.won - 8.0 * move.died
 
 
+def no_stalling(boards: Boards, move: Move) -> np.ndarray:
+    """An odd by odd board mostly ends in death, so a snake that may stall for free stops eating."""
+    return events(boards, move) - 4.0 * move.stalled
+
+
 def plain(boards: Boards, move: Move) -> np.ndarray:
-    """The same, with a milder death."""
+    """`events` with a milder death."""
     return 1.0 * move.ate + 4.0 * move.won - 4.0 * move.died
 
 
@@ -66,6 +71,7 @@ def lanes(boards: Boards, move: Move) -> np.ndarray:
 REWARDS: dict[str, Callable[[Boards, Move], np.ndarray]] = {
     "tutorial": tutorial,
     "events": events,
+    "no-stalling": no_stalling,
     "plain": plain,
     "clipped": clipped,
     "lanes": lanes,

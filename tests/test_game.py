@@ -263,6 +263,16 @@ def test_a_stall_is_a_truncation():
     assert steps[-1][3]["truncated"]
 
 
+@pytest.mark.parametrize(("reward", "stall"), [("events", 0), ("no-stalling", -4)])
+def test_the_learned_players_are_paid_for_events_alone(reward, stall):
+    pay = {None: 0, "win": 4, "wall": -8, "body": -8, "stall": stall}
+    for before, *_, after, _, outcome, i in lockstep(SIZES[:3], reward, 300):
+        assert outcome.rewards[i] == len(after.snake) - len(before.snake) + pay[after.ending]
+    env = SnakeEnv(board=(6, 6), observation="sight", reward=reward)
+    env.reset(snake=[(2, 1), (1, 1), (0, 1)], food=(5, 5))
+    assert [env.step(0)[1] for _ in range(3 * 36)] == [0] * 107 + [stall]
+
+
 def test_a_cut_off_game_keeps_its_last_state_and_is_not_done():
     envs = VectorSnakeEnv([(20, 20)], seed=0, max_moves=2)
     envs.step(np.array([SnakeEnv.UP]))

@@ -81,6 +81,10 @@ class Move(NamedTuple):
     def died(self) -> np.ndarray:
         return (self.ending == WALL) | (self.ending == BODY)
 
+    @property
+    def stalled(self) -> np.ndarray:
+        return self.ending == STALL
+
 
 class Boards:
     """A batch of games. Its properties are NumPy arrays with one entry per board."""
