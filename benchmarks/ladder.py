@@ -28,10 +28,14 @@ RUNGS = {  # each adds its settings to all before it
     "four steadying parts": "advantage_learning=0.9 gap_limit=2 stored_gap=true late_starts=0.8 "
     "weight_decay=0.35 value_decay=0.1 averaging=0.005",
 }
-DEFAULTS = {  # the last rung is the default, a fifth as long. The controls are as short.
-    "the default: five times as long": "",
-    "control: 7 with gamma 0": "steps=8M evaluations=2 eval_games=32 gamma=0",
-    "control: 7 without parities": "steps=8M evaluations=2 eval_games=32 observation=no-parity",
+SHORT = (  # these make the default into rung 7
+    "steps=8M envs=1024 batch_size=512 buffer_size=38k lr=2e-3 target_sync=16 "
+    "evaluations=2 eval_games=32"
+)
+DEFAULTS = {
+    "the default: six times as long": "",
+    "control: 7 with gamma 0": f"{SHORT} gamma=0",
+    "control: 7 without parities": f"{SHORT} observation=no-parity",
 }
 
 
