@@ -50,7 +50,7 @@ def matrix_products(run: Stretch) -> Work:
 def limit() -> None:
     steps = 150
     with training(DEFAULT) as run:
-        run.advance(2000)  # until the buffer is full and the snakes are long
+        run.advance(1000)  # until the buffer is full and the snakes are long
         products = matrix_products(run)
         ours, bare = side_by_side(
             lambda: run.advance(steps), lambda: [products() for _ in range(steps)]
@@ -61,6 +61,26 @@ def limit() -> None:
     show("Default training against its matrix products alone", figures, bare / ours)
     figures = f"{saving:.2f} s for {size / 1e6:.1f} MB"
     show("Saving against the 45 s between saves", figures, saving / 45)
+
+
+def first_wins() -> None:
+    """The seconds of training, without the games that check it."""
+    for seed in range(3):
+        with training(DEFAULT.changed(seed=seed)) as run:
+            spent = 0.0
+            while run.clock.progress < 1 and not wins_nearly_all(run.model):
+                spent += seconds(lambda: run.advance(500))
+        moves = f"{run.clock.moves / 1e6:.0f}M moves"
+        print(f"95% wins on 20x20, seed {seed}: after {spent:.0f} s and {moves}", flush=True)
+
+
+def wins_nearly_all(model: Model, games: int = 200) -> bool:
+    match = Match(model, (20, 20), range(games), seed=0)
+    while sum(result.ending != "win" for result in match.results) <= 0.05 * games:
+        if not len(match.numbers):
+            return True
+        match.play(0.05)
+    return False
 
 
 def race(learner: Stretch | Peer) -> tuple[float, float]:
@@ -190,7 +210,7 @@ def whole_runs() -> None:
     show("The whole default run against the whole lanes run", figures, ours / lanes)
 
 
-USUAL = {row.__name__: row for row in (limit, sb3, engine, scaling, sweep, whole_runs)}
+USUAL = {row.__name__: row for row in (limit, first_wins, sb3, engine, scaling, sweep, whole_runs)}
 ROWS = USUAL | {"watch": watch, "tune_sb3": tune_sb3}
 
 if __name__ == "__main__":
