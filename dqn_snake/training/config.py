@@ -80,7 +80,7 @@ class Config:
 
     # The target
     gamma: float = setting(0.99, SHARE, "the discount per move")
-    n_steps: int = setting(1, whole(1, 100), "rewards summed before the target network takes over")
+    n_steps: int = setting(1, whole(1, 200), "rewards summed before the target network takes over")
     cut: bool = setting(True, parse_switch, "stop that sum before an exploratory move")
     double: bool = setting(False, parse_switch, "Double DQN")
     advantage_learning: float = setting(0.0, number(0, 0.99),

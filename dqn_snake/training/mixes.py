@@ -30,6 +30,13 @@ def small(boards: int, seed: int) -> list[Size]:
     return [(sides[i % len(sides)],) * 2 for i in range(boards)]
 
 
+def varied(boards: int, seed: int) -> list[Size]:
+    """Even squares up to 24 x 24, and boards with one odd side or two."""
+    even = [(side, side) for side in (6, 8, 10, 12, 14, 16, 18, 20, 20, 22, 22, 24, 24)]
+    sizes = [*even, (7, 8), (12, 15), (17, 16), (20, 21), (23, 22), (9, 9), (15, 15)]
+    return [sizes[i % len(sizes)] for i in range(boards)]
+
+
 def wide(boards: int, seed: int) -> list[Size]:
     """Even sides from 4 to 30. On 30% of the boards one or both are one longer."""
     rng = np.random.default_rng(seed)
@@ -40,5 +47,14 @@ def wide(boards: int, seed: int) -> list[Size]:
 
 MIXES = {
     "small": Mix(small, (Trial((16, 16)), Trial((40, 30), 40, 2500))),
+    "varied": Mix(
+        varied,
+        (
+            Trial((16, 16)),
+            Trial((15, 16)),
+            Trial((15, 15), goal=220),  # within two cells of full
+            Trial((20, 20), max_moves=12_000),  # only a quick player wins in time
+        ),
+    ),
     "wide": Mix(wide, (Trial((16, 16)), Trial((10, 10)), Trial((64, 48), 10, 1000))),
 }

@@ -45,6 +45,27 @@ DEFAULT = Config(
     eval_games=128,
 )
 
+LONG = replace(
+    DEFAULT,
+    preset="long",
+    steps=190_000_000,
+    mix="varied",
+    observation="sight",
+    reward="no-stalling",
+    hidden=(128, 64),
+    averaging=0.002,
+    gamma=0.997,
+    n_steps=110,
+    lr=2e-3,
+    weight_decay=0.1,
+    value_decay=0.03,
+    buffer_size=70_000,
+    temperature=0.6,
+    evaluations=2,
+    eval_power=1.0,
+    eval_games=256,
+)
+
 
 def _defaults(of: type) -> dict[str, Any]:
     return {name: each.default for name, each in inspect.signature(of).parameters.items()}
@@ -217,7 +238,7 @@ IMAGE = Config(
 
 PRESETS = {
     config.preset: config
-    for config in (DEFAULT, TUTORIAL, LANES, LAB, RAINBOW, RNN, LSTM, PIXELS, IMAGE)
+    for config in (DEFAULT, LONG, TUTORIAL, LANES, LAB, RAINBOW, RNN, LSTM, PIXELS, IMAGE)
 }
 
 

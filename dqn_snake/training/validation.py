@@ -37,7 +37,7 @@ def trials(config: Config) -> tuple[Trial, ...]:
 def merit(result: Result, trial: Trial) -> float:
     """The share of the goal reached, plus 1 for a win.
 
-    Speed does not count: a few games cannot tell it from luck, and would pick an early model.
+    Speed does not count, unless the trial limits the moves: a few games cannot tell it from luck.
     """
     goal = trial.goal or trial.board[0] * trial.board[1] - START_LENGTH
     return result.score / goal + (result.ending == "win")
