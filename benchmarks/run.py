@@ -68,10 +68,11 @@ def first_wins() -> None:
     for seed in range(3):
         with training(DEFAULT.changed(seed=seed)) as run:
             spent = 0.0
-            while run.clock.progress < 1 and not wins_nearly_all(run.model):
+            while not (won := wins_nearly_all(run.model)) and run.clock.progress < 1:
                 spent += seconds(lambda: run.advance(500))
         moves = f"{run.clock.moves / 1e6:.0f}M moves"
-        print(f"95% wins on 20x20, seed {seed}: after {spent:.0f} s and {moves}", flush=True)
+        when = "after" if won else "not within"
+        print(f"95% wins on 20x20, seed {seed}: {when} {spent:.0f} s and {moves}", flush=True)
 
 
 def wins_nearly_all(model: Model, games: int = 200) -> bool:
