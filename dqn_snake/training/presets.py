@@ -1,4 +1,4 @@
-"""The presets. Each says all that it changes from plain DQN, so none depends on the default."""
+"""The presets. Each says all that it changes from plain DQN, or from the preset that it names."""
 
 import inspect
 from dataclasses import replace
