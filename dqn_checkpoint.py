@@ -16,9 +16,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from dqn_snake import probes
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, check_board, format_board
-from dqn_snake.model_files import REMEDY, read_model, write_model
+from dqn_snake.storage import probes
+from dqn_snake.storage.model_files import REMEDY, read_model, write_model
 from dqn_snake.tutorial_envs import SnakeEnvBatch
 from env_snake import VectorSnakeEnv
 from q_network import NETWORKS, Actor, Architecture, QNetwork

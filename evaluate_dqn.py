@@ -12,10 +12,10 @@ from joblib import cpu_count
 
 from dqn_evaluation import play_games, summarise
 from dqn_snake.cli import Parser, add_player_flags, chosen_player, run_script, typed
-from dqn_snake.files import check_output, replacing
 from dqn_snake.game.engine import START_LENGTH
 from dqn_snake.inputs import Size, format_board, whole
 from dqn_snake.progress import progress_bar
+from dqn_snake.storage.files import check_output, replacing
 
 
 def evaluate() -> None:

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 from dqn_checkpoint import Model, find_model
 from dqn_snake.cli import Parser, add_player_flags, chosen_player, command, run_script, typed
-from dqn_snake.files import check_output, write_bytes
 from dqn_snake.game.records import read_records
 from dqn_snake.inputs import InputError, check_board, format_board, number, whole
+from dqn_snake.storage.files import check_output, write_bytes
 from dqn_snake.viewer.controls import Controls
 from dqn_snake.viewer.gif import time_lapse
 from dqn_snake.viewer.learning import add_learning, has_kept_games

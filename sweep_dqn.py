@@ -19,7 +19,6 @@ from tqdm import tqdm
 
 from dqn_checkpoint import RUNS
 from dqn_snake.cli import Parser, run_script, typed
-from dqn_snake.files import check_writable
 from dqn_snake.inputs import (
     TUTORIAL_BOARD,
     InputError,
@@ -29,6 +28,7 @@ from dqn_snake.inputs import (
     whole,
 )
 from dqn_snake.progress import progress_bar
+from dqn_snake.storage.files import check_writable
 from dqn_snake.sweep import report, store
 from dqn_snake.sweep.comparison import SCORE, compare
 from dqn_snake.sweep.job import Job

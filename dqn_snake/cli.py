@@ -15,9 +15,9 @@ from typing import Any, NoReturn
 
 from dqn_checkpoint import DEFAULT, LATEST, Model, load_model
 from dqn_snake.baselines import AGENTS, Script
-from dqn_snake.formats import is_out_of_memory
 from dqn_snake.inputs import InputError, Size, check_name, parse_board, whole
 from dqn_snake.startup import SCRIPTS, stop_signals
+from dqn_snake.storage.formats import is_out_of_memory
 
 BROKEN_PIPE = 141  # the status that a shell shows when the reader of the output has gone
 

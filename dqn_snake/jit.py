@@ -17,8 +17,8 @@ from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
 
 from dqn_snake import edits
 from dqn_snake.bytecode import digest
-from dqn_snake.files import check_writable
 from dqn_snake.inputs import InputError
+from dqn_snake.storage.files import check_writable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "forceinline": True}

@@ -12,8 +12,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from torch.utils.tensorboard import SummaryWriter
 
 import train_dqn
-from dqn_snake.curves import read_curves
 from dqn_snake.inputs import InputError
+from dqn_snake.storage.curves import read_curves
 from snake_rewards import REWARDS
 from sweep_dqn import compare
 

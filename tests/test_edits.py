@@ -13,8 +13,9 @@ from helpers import ROOT
 import snake_observations
 import snake_rewards
 from dqn_agent import DQNAgent
-from dqn_snake import edits, jit, probes
+from dqn_snake import edits, jit
 from dqn_snake.game import engine
+from dqn_snake.storage import probes
 from dqn_snake.tutorial_envs import SnakeEnvBatch
 from env_snake import SnakeEnv
 

@@ -15,9 +15,9 @@ import torch
 from helpers import DATA, ROOT, call, finish, posix_only, refuse, start, succeed, wait_for
 
 import evaluate_dqn
-from dqn_snake.files import check_output, check_writable, write_bytes
 from dqn_snake.inputs import InputError
 from dqn_snake.progress import progress_bar
+from dqn_snake.storage.files import check_output, check_writable, write_bytes
 
 QUICK = "--agent greedy --board 4 --games 2"
 EARLIER = {

@@ -16,7 +16,7 @@ from helpers import DATA, TUTORIAL_MODEL, refuse, same_weights, succeed
 from dqn_checkpoint import BUNDLED, Model, load_model, save_model
 from dqn_evaluation import play_games
 from dqn_snake.inputs import InputError
-from dqn_snake.model_files import read_model
+from dqn_snake.storage.model_files import read_model
 from dqn_snake.tutorial_envs import SnakeEnvBatch
 from env_snake import SnakeEnv, VectorSnakeEnv
 from q_network import Architecture, QNetwork

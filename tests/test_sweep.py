@@ -15,8 +15,8 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import sweep_dqn
-from dqn_snake.curves import read_curves
 from dqn_snake.inputs import InputError
+from dqn_snake.storage.curves import read_curves
 from dqn_snake.sweep import job, runners
 from dqn_snake.sweep.job import Job, ScriptFailed, Scripts
 from dqn_snake.training.presets import PRESETS

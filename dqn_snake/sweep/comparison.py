@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from dqn_snake.curves import Curve, read_curves
 from dqn_snake.inputs import InputError
+from dqn_snake.storage.curves import Curve, read_curves
 from dqn_snake.sweep.groups import group_runs
 from dqn_snake.sweep.output import aligned, as_csv, write_together
 from dqn_snake.sweep.plot import Panel, Spread, draw

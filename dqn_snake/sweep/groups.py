@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from dqn_checkpoint import RUNS
-from dqn_snake.curves import find_run, is_run
-from dqn_snake.files import CONFIG, read_json
-from dqn_snake.formats import check_header
 from dqn_snake.inputs import InputError
+from dqn_snake.storage.curves import find_run, is_run
+from dqn_snake.storage.files import CONFIG, read_json
+from dqn_snake.storage.formats import check_header
 from dqn_snake.training.config import Config, as_typed
 from dqn_snake.training.identity import differences
 from dqn_snake.training.migrations import settings_from_1

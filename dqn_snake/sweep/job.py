@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any
 
 from dqn_checkpoint import RUNS
-from dqn_snake.files import RESULT
 from dqn_snake.inputs import Size, format_board
+from dqn_snake.storage.files import RESULT
 from dqn_snake.training.config import Config
 from dqn_snake.training.folder import SOURCE, default_name
 from dqn_snake.training.identity import differences

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from dqn_snake.files import write_bytes
+from dqn_snake.storage.files import write_bytes
 
 
 def aligned(lines: list[list[str]]) -> str:

@@ -6,8 +6,8 @@ from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 
-from dqn_snake.files import read_json, write_bytes, write_json
 from dqn_snake.inputs import InputError, format_board
+from dqn_snake.storage.files import read_json, write_bytes, write_json
 from dqn_snake.sweep.job import Job
 from dqn_snake.training.config import SETTINGS, as_typed
 from dqn_snake.training.folder import RunFolder, file_digest

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from dqn_snake.formats import check_header, header, read_tensors, write_tensors
+from dqn_snake.storage.formats import check_header, header, read_tensors, write_tensors
 from dqn_snake.training.config import Config
 from dqn_snake.training.migrations import checkpoint_from_1
 from env_snake import VectorSnakeEnv

@@ -13,7 +13,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from dqn_checkpoint import BEST, LATEST, RUNS
-from dqn_snake.files import (
+from dqn_snake.inputs import InputError, check_name
+from dqn_snake.storage.files import (
     CONFIG,
     GAMES,
     RESULT,
@@ -22,8 +23,7 @@ from dqn_snake.files import (
     write_bytes,
     write_json,
 )
-from dqn_snake.formats import check_header, header
-from dqn_snake.inputs import InputError, check_name
+from dqn_snake.storage.formats import check_header, header
 from dqn_snake.training import identity, presets
 from dqn_snake.training.config import Config, as_typed, flag
 from dqn_snake.training.migrations import settings_from_1

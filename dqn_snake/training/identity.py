@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from dqn_snake import edits, probes
+from dqn_snake import edits
 from dqn_snake.inputs import Size
+from dqn_snake.storage import probes
 from dqn_snake.training.config import Config
 from dqn_snake.training.mixes import MIXES
 from dqn_snake.training.planning import Plan

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dqn_checkpoint import LATEST, load_model
-from dqn_snake.files import check_writable
+from dqn_snake.storage.files import check_writable
 from dqn_snake.training.isolation import Stopped, catching_stops
 from dqn_snake.training.planning import Plan
 from dqn_snake.training.report import has_learned

@@ -10,8 +10,8 @@ from tqdm import tqdm
 from dqn_agent import DQNAgent
 from dqn_checkpoint import LATEST
 from dqn_snake.cli import command
-from dqn_snake.files import read_json
 from dqn_snake.inputs import format_board
+from dqn_snake.storage.files import read_json
 from dqn_snake.training import presets
 from dqn_snake.training.folder import SOURCE, RunFolder
 from dqn_snake.training.planning import Plan

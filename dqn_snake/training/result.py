@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dqn_checkpoint import Model, load_model
-from dqn_snake.curves import find_run, read_curves
+from dqn_snake.storage.curves import find_run, read_curves
 from dqn_snake.training.config import Config
 from dqn_snake.training.folder import RunFolder
 

@@ -8,10 +8,10 @@ import torch
 
 from dqn_agent import DQNAgent
 from dqn_checkpoint import Model, is_finite, save_model
-from dqn_snake.files import write_bytes
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError
 from dqn_snake.learning.returns import NStepReturns
 from dqn_snake.learning.sequences import Sequences
+from dqn_snake.storage.files import write_bytes
 from dqn_snake.training.checkpoint import load_checkpoint, save_checkpoint
 from dqn_snake.training.clock import Clock
 from dqn_snake.training.monitor import Monitor

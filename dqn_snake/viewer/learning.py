@@ -4,10 +4,10 @@ import math
 from pathlib import Path
 from typing import Any
 
-from dqn_snake.files import GAMES, RESULT, read_json
 from dqn_snake.game.engine import START_LENGTH
 from dqn_snake.game.records import Record, read_records
 from dqn_snake.inputs import InputError, Size, format_board, parse_board
+from dqn_snake.storage.files import GAMES, RESULT, read_json
 from dqn_snake.viewer.page import Page
 from dqn_snake.viewer.playback import Replay
 

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from dqn_checkpoint import Model
-from dqn_snake.files import check_output, write_bytes
 from dqn_snake.game import picture
 from dqn_snake.game.engine import START_LENGTH
 from dqn_snake.game.records import LETTERS, TO_LETTERS, Record
+from dqn_snake.storage.files import check_output, write_bytes
 from dqn_snake.viewer.controls import SPEEDS, starting_speed
 from dqn_snake.viewer.playback import LiveGame, Replay
 from dqn_snake.viewer.wording import CAUSES, action_names, action_note

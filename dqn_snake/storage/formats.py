@@ -8,8 +8,8 @@ from typing import IO, Any
 
 import torch
 
-from dqn_snake.files import replacing
 from dqn_snake.inputs import InputError
+from dqn_snake.storage.files import replacing
 
 VERSIONS = {"model": 2, "checkpoint": 2, "run": 2}
 ZIP = b"PK\x03\x04"  # how torch's files begin

@@ -6,8 +6,8 @@ from typing import Any
 
 from torch import Tensor
 
-from dqn_snake.formats import check_header, header, read_tensors, write_tensors
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError
+from dqn_snake.storage.formats import check_header, header, read_tensors, write_tensors
 
 REMEDY = "give a model that train_dqn.py wrote"
 OURS = "dqn-snake"  # our key in a state dict's `_metadata`, which load_state_dict passes over

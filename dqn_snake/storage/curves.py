@@ -10,8 +10,8 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
 from dqn_checkpoint import RUNS
-from dqn_snake.files import CONFIG
 from dqn_snake.inputs import InputError
+from dqn_snake.storage.files import CONFIG
 
 EVENT_FILES = "events.out.tfevents.*"  # their names sort by the time at which they were begun
 LENGTH, CHECKSUM = 8, 4  # bytes. A record is a length, a checksum, an event and a checksum.

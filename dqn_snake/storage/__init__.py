@@ -1,0 +1,1 @@
+"""What is kept on disk: models, their formats, and the curves of runs."""
