@@ -11,11 +11,12 @@ from torch import nn
 
 from dqn_agent import DQNAgent
 from dqn_snake.game.engine import DOWN, LEFT, RIGHT, UP
+from dqn_snake.game.traffic import lane_share
 from dqn_snake.learning.exploratory import ExploratoryBuffer
 from dqn_snake.learning.layers import DuelingHead
 from dqn_snake.learning.returns import NStepReturns
 from dqn_snake.learning.sequences import Sequences
-from dqn_snake.training.study import earned_returns, lane_share
+from dqn_snake.training.study import earned_returns
 from q_network import Architecture, QNetwork
 from replay_buffer import ReplayBuffer
 

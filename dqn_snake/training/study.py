@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from dqn_evaluation import Result, Step
-from dqn_snake.game.engine import DOWN, LEFT, RIGHT, UP
+from dqn_snake.game.traffic import lane_share
 
 HORIZONS = 3  # a return is 95% complete after this many times 1 / (1 - gamma) moves
 
@@ -46,14 +46,3 @@ def earned_returns(rewards: np.ndarray, gamma: float, truncated: bool) -> np.nda
     returns = np.array(list(backwards))[::-1]
     unfinished = math.ceil(HORIZONS / max(1 - gamma, 1e-9)) if truncated else 0
     return returns[: max(1, len(returns) - unfinished)]
-
-
-def lane_share(heads: np.ndarray, headings: np.ndarray) -> float:
-    """The share of moves that follow the better-fitting of the two systems of one-way lanes.
-
-    In one, even columns run down and even rows left. The other is its mirror image, in which every
-    lane is reversed. So each move follows exactly one of them, and aimless play gets a half.
-    """
-    x, y = heads.T
-    follows = (headings == np.where(x % 2, UP, DOWN)) | (headings == np.where(y % 2, RIGHT, LEFT))
-    return float(max(follows.mean(), 1 - follows.mean()))
