@@ -10,14 +10,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dqn_checkpoint import Model, find_model
+from dqn_checkpoint import BUNDLED, Model, find_model
 from dqn_snake.cli import Parser, add_player_flags, chosen_player, command, run_script, typed
 from dqn_snake.game.records import read_records
 from dqn_snake.inputs import InputError, check_board, format_board, number, whole
 from dqn_snake.storage.files import check_output, write_bytes
 from dqn_snake.viewer.controls import Controls
 from dqn_snake.viewer.gif import time_lapse
-from dqn_snake.viewer.learning import add_learning, has_kept_games
+from dqn_snake.viewer.learning import add_learning
 from dqn_snake.viewer.page import Page
 from dqn_snake.viewer.panel import draw, window_size
 from dqn_snake.viewer.playback import HumanGame, LiveGame, Replay
@@ -33,7 +33,8 @@ class Games(NamedTuple):
     about: str
     numbers: range
     begin: Callable[[int], Replay]  # the game with this number
-    run: Path | None = None  # the player's run, if it was named and has kept games
+    run: tuple[Path, Model] | None = None  # the player's run, if that was named
+    recorded: int | None = None  # how many games a replay's file holds
 
 
 def play() -> None:
@@ -101,9 +102,9 @@ def recorded_games(args: argparse.Namespace) -> Games:
     records, first = read_records(args.replay), args.game - 1
     if first >= len(records):
         raise InputError(f"{args.replay} holds {len(records)} games; give a lower --game")
-    numbers = range(first, first + (args.games or len(records) - first))
-    name = args.replay.name
-    return Games(name, f"Replaying {name}.", numbers, lambda n: Replay(records[n % len(records)]))
+    numbers, name = range(first, len(records))[: args.games], args.replay.name
+    about = f"Replaying {name}."
+    return Games(name, about, numbers, lambda n: Replay(records[n]), recorded=len(records))
 
 
 def live_games(args: argparse.Namespace, model: Model | None = None) -> Games:
@@ -117,14 +118,16 @@ def live_games(args: argparse.Namespace, model: Model | None = None) -> Games:
         title, verb, kind = "you", "Hints", HumanGame
     about = f"{verb} on {format_board(board)} with {player.name}, seed {seed}."
     numbers = range(args.game - 1, args.game - 1 + (args.games or 1))
-    return Games(title, about, numbers, lambda n: kind(player, board, seed, n), named_run(args))
+    folder = named_run(args)
+    run = (folder, player) if folder and isinstance(player, Model) else None
+    return Games(title, about, numbers, lambda n: kind(player, board, seed, n), run)
 
 
 def named_run(args: argparse.Namespace) -> Path | None:
     """--model names a run by its folder or its name. Its best.pth is only a model."""
     if args.model is None or (path := find_model(args.model)).name == Path(args.model).name:
         return None
-    return path.parent if has_kept_games(path.parent) else None
+    return None if path.parent == BUNDLED else path.parent
 
 
 def write_gif(games: Games, path: Path) -> None:
@@ -144,17 +147,17 @@ def make_page(
     games: Games, speed: float | None, report: Callable[[str], None] = lambda line: None
 ) -> Page:
     page = Page(f"Snake: {games.title}", speed)
-    best = add_learning(page, games.run) if games.run else None
+    best = add_learning(page, *games.run) if games.run else None
+    name = "Best model, game" if page.curve or page.games else "Game"
     for n in games.numbers:
         game = games.begin(n).play_out()
         report(f"Game {n + 1}: {game.summary()}")
-        label = f"Best model, game {n + 1}" if games.run else f"Game {n + 1}"
-        page.add(game, label, games.about, best)
+        page.add(game, f"{name} {n + 1}", games.about, best)
     return page
 
 
 def play_in_window(games: Games, speed: float | None) -> None:
-    controls = Controls(games.begin, games.numbers, speed)
+    controls = Controls(games.begin, games.numbers, speed, games.recorded)
     remedy = f"use {command('play', '--html', 'game.html')} (or --gif), or {command('evaluate')}"
     open_window(window_size(controls.game.record.board), remedy)
     print(games.about)

@@ -1,17 +1,19 @@
-"""The web page in a real headless Chromium, worked by keys, mouse and touch."""
+"""The web page in real browsers."""
 
 import json
-import os
 import re
 import shutil
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import DATA, refuse, snippets, succeed, train
-from selenium import webdriver
+import torch
+from browsers import Chromium, Firefox
+from helpers import DATA, TINY, call, interrupted_at, refuse, snippets, succeed, train
 from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.support.ui import Select, WebDriverWait
+from selenium.webdriver.support.ui import Select
 
 from dqn_checkpoint import BUNDLED, load_model
 from dqn_evaluation import play_games
@@ -24,7 +26,7 @@ from dqn_snake.viewer.page import Page
 from dqn_snake.viewer.playback import LiveGame, Replay
 from play import show
 
-QUIET = "disable-background-networking disable-component-update disable-sync disable-quic"
+HEADINGS = "up", "down", "left", "right"
 COLOURS = """
     const [canvas, points, width] = [document.getElementById("board"), ...arguments];
     const [pen, pitch] = [canvas.getContext("2d"), canvas.width / width];
@@ -36,106 +38,73 @@ COLOURS = """
 """
 
 
-class Browser(webdriver.Chrome):
-    def visit(self, path, width=1280, height=800, playing=False):
-        """Someone who asks for reduced motion gets a page that waits at its first move."""
-        screen = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 700}
-        motion = {"name": "prefers-reduced-motion", "value": "" if playing else "reduce"}
-        self.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
-        self.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": screen["mobile"]})
-        self.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [motion]})
-        self.get(Path(path).resolve().as_uri())
-        if self.find_elements("tag name", "iframe"):
-            self.switch_to.frame(0)
-        self.wait(lambda: self.text("moves"))
+def check_board(browser, record):
+    """The pixels must show the engine's position: each cell, and each link of the snake."""
+    move = browser.move
+    boards = record.position(move)
+    snake, cells = boards.snake(0), np.argwhere(np.ones(record.board))
+    behind_eyes = snake[0] - 0.15 * np.array([DX, DY])[:, boards.heading[0]]
+    links = (snake[1:-1] + snake[2:]) / 2
+    points = np.vstack([behind_eyes, boards.food, links, cells]).tolist()
+    head, food, *rest = browser.execute_script(COLOURS, points, record.board[0])
 
-    def wait(self, condition):
-        WebDriverWait(self, 30, poll_frequency=0.02).until(lambda _: condition())
-
-    def part(self, name):
-        return self.find_element("id", name)
-
-    def text(self, name):
-        return self.part(name).text
-
-    def press(self, *keys):
-        ActionChains(self, duration=0).send_keys(*keys).perform()
-
-    def tap(self, name, across=0.5):
-        self.execute_script("arguments[0].scrollIntoView({block: 'center'})", self.part(name))
-        box = self.execute_script("return arguments[0].getBoundingClientRect()", self.part(name))
-        finger = {"x": box["x"] + across * box["width"], "y": box["y"] + box["height"] / 2}
-        for kind, points in (("touchStart", [finger]), ("touchEnd", [])):
-            self.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
-
-    def slide_to(self, move):
-        script = "arguments[0].value = arguments[1]; arguments[0].dispatchEvent(new Event('input'))"
-        self.execute_script(script, self.part("move"), move)
-
-    @property
-    def move(self):
-        return int(self.text("moves").replace(",", ""))
-
-    def check_board(self, record):
-        """The pixels must show the engine's position: each cell, and each link of the snake."""
-        boards = record.position(self.move)
-        snake, cells = boards.snake(0), np.argwhere(np.ones(record.board))
-        behind_eyes = snake[0] - 0.15 * np.array([DX, DY])[:, boards.heading[0]]
-        links = (snake[1:-1] + snake[2:]) / 2
-        points = np.vstack([behind_eyes, boards.food, links, cells]).tolist()
-        head, food, *rest = self.execute_script(COLOURS, points, record.board[0])
-
-        crashed, won = (
-            self.move == len(record.headings) and record.ending in endings
-            for endings in (("wall", "body"), ("win",))
-        )
-        assert head == picture.PALETTE[picture.CRASH if crashed else picture.HEAD].tolist()
-        assert won or food == picture.PALETTE[picture.FOOD].tolist()
-        link_light, cell_light = np.split(np.sum(rest, axis=1), [len(links)])
-        assert (link_light > 0).all() and link_light[0] >= link_light[-1]
-        assert set(map(tuple, cells[cell_light > 0])) == {*map(tuple, snake), (*boards.food[0],)}
-        assert self.text("score") == f"{boards.score[0]:,}"
-        assert float(self.text("filled")[:-1]) == pytest.approx(100 * boards.filled[0], abs=0.051)
+    crashed, won = (
+        move == len(record.headings) and record.ending in endings
+        for endings in (("wall", "body"), ("win",))
+    )
+    assert head == picture.PALETTE[picture.CRASH if crashed else picture.HEAD].tolist()
+    assert won or food == picture.PALETTE[picture.FOOD].tolist()
+    link_light, cell_light = np.split(np.sum(rest, axis=1), [len(links)])
+    assert (link_light > 0).all() and link_light[0] >= link_light[-1]
+    assert set(map(tuple, cells[cell_light > 0])) == {*map(tuple, snake), (*boards.food[0],)}
+    assert browser.text("score") == f"{boards.score[0]:,}"
+    assert float(browser.text("filled")[:-1]) == pytest.approx(100 * boards.filled[0], abs=0.051)
 
 
 @pytest.fixture(scope="module")
-def chromium():
-    program = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
-    if not (program and (driver := shutil.which("chromedriver"))):
-        pytest.skip("needs chromium and chromedriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = program
-    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in ["headless", "disable-gpu", *QUIET.split(), *["no-sandbox"] * as_root]:
-        options.add_argument(f"--{flag}")
-    with Browser(options, webdriver.ChromeService(driver)) as browser:
-        yield browser
+def started():
+    """Each browser starts once, when a test first asks for it."""
+    with ExitStack() as stack:
+        yield cache(lambda kind: stack.enter_context(kind()))
 
 
 @pytest.fixture
-def browser(chromium):
-    """An error in the script is logged, and so is any request: the page's policy forbids all."""
-    yield chromium
-    assert not chromium.get_log("browser")
+def browser(request, started):
+    browser = started(getattr(request, "param", Chromium))
+    yield browser
+    assert not browser.take_errors()
 
 
-def kept_run(name="mine", finished=True):
-    """A run's folder, whose three evaluations are played by ever better scripts."""
-    folder = Path("runs", name)
+in_both = pytest.mark.parametrize("browser", [Chromium, Firefox], indirect=True)
+
+
+def kept_run(stored_in="evaluations.jsonl"):
+    """A run's folder with four evaluations. Three kept a game, by ever better scripts."""
+    folder = Path("runs", "mine")
     folder.mkdir(parents=True)
     shutil.copy(BUNDLED / "lanes.pth", folder / "best.pth")
-    players = {1000: "random", 20_000: "greedy", 1_500_000: "lanes"}
+    players = {128: "random", 20_000: "greedy", 1_500_000: "lanes"}
     games = {n: play_games(AGENTS[p], (6, 6), 1, record=True)[0].record for n, p in players.items()}
     (folder / "games.jsonl").write_text("".join(r.to_line(trained=n) for n, r in games.items()))
-    figures = zip(games, (0, 15, 33), (0, 1, 4), (None, 0.6, 1), (True, True, False), strict=True)
-    keys = "moves", "mean_score", "wins", "lane_share", "best"
-    rows = [dict(zip(keys, row, strict=True), board="6x6", games=4) for row in figures]
-    if finished:
-        (folder / "result.json").write_text(json.dumps({"validations": rows}))
+    keys = "moves", "mean_score", "wins", "cut", "lane_share", "best"
+    figures = [
+        (128, 0, 0, 0, 0.5, True),
+        (20_000, 15, 5, 0, 0.6, True),
+        (750_000, 24, 10, 5, 0.9, True),
+        (1_500_000, 6, 0, 0, 1, False),
+    ]
+    rows = [dict(zip(keys, row, strict=True), board="6x6", games=20) for row in figures]
+    if stored_in == "evaluations.jsonl":
+        lines = [json.dumps(row | {"lane_board": "8x8", "lane_games": 3}) + "\n" for row in rows]
+        (folder / stored_in).write_text("".join(lines))
+    elif stored_in == "result.json":
+        (folder / stored_in).write_text(json.dumps({"validations": rows}))
+    else:
+        torch.save({"state": {"validations": rows}}, folder / stored_in)
     return list(games.values())
 
 
+@in_both
 def test_the_board_and_the_q_values_are_the_engines_and_the_networks(browser):
     succeed("play", "--model tutorial --board 12x9 --seed 4 --html game.html")
     game = LiveGame(load_model("tutorial"), (12, 9), 4, 0).play_out()
@@ -145,43 +114,71 @@ def test_the_board_and_the_q_values_are_the_engines_and_the_networks(browser):
     browser.visit("game.html")
     for move in (len(values) - 1, 0, meal - 1, meal, reversal):
         browser.slide_to(move)
-        browser.check_board(record)
+        check_board(browser, record)
         shown = re.findall(r"-?\d+\.\d\d", browser.text("actions"))
         assert list(map(float, shown)) == pytest.approx(values[move], abs=0.0051)
-        chosen = browser.find_element("css selector", ".chosen .name").text
-        assert chosen.split()[0] == ("up", "down", "left", "right")[values[move].argmax()]
-        assert chosen.endswith("*") == reversals[move] and not browser.text("ending")
-    assert "straight on" in browser.text("note")
+        [row] = [row for row in browser.texts(".action") if row.endswith("chosen")]
+        assert row.split()[0] == HEADINGS[values[move].argmax()] and not browser.text("ending")
+        assert (f"(goes {HEADINGS[record.headings[move]]})" in row) == reversals[move]
     browser.press(Keys.END)
-    browser.check_board(record)
+    check_board(browser, record)
     assert record.ending == "body" and browser.text("ending") == "Lost: hit its own body"
     assert not browser.find_elements("css selector", ".chosen")
 
 
-def test_keys_and_mouse_then_it_plays_every_game_to_its_end(browser):
+def test_keys_and_mouse(browser):
     succeed("play", "--agent lanes --board 6x6 --seed 1 --games 2 --html game.html")
     first, second = (each.record for each in play_games(AGENTS["lanes"], (6, 6), 2, 1, record=True))
     browser.visit("game.html")
     assert not browser.part("values").is_displayed(), "a script has no Q-values"
     browser.press(Keys.LEFT, Keys.RIGHT * 3, Keys.LEFT)
     browser.part("forward").click()
-    assert browser.move == 3
-    browser.part("move").click()
+    browser.press(Keys.SPACE)
+    assert browser.move == 4 and not browser.playing, "Space presses the button that has the focus"
+    browser.part("slider").click()
     assert browser.move == pytest.approx(len(first.headings) / 2, abs=2)
-    browser.check_board(first)
+    ActionChains(browser, duration=0).drag_and_drop_by_offset(
+        browser.part("slider"), 200, 90
+    ).perform()
+    assert 0.6 < browser.move / len(first.headings) < 0.9
+    check_board(browser, first)
+    for button, move in (("end", len(first.headings)), ("start", 0)):
+        browser.part(button).click()
+        assert browser.move == move
 
     browser.press("n")
-    browser.wait(lambda: browser.move == 0)
-    browser.check_board(second)
+    browser.wait(lambda: browser.game == 1)
+    check_board(browser, second)
     browser.part("previous").click()
     browser.wait(lambda: not browser.part("previous").is_enabled())
     speed = Select(browser.part("speed"))
-    browser.press(Keys.UP, Keys.UP, Keys.DOWN)
-    assert speed.first_selected_option.text == "30 / s"
-    browser.press(Keys.UP * 20, Keys.SPACE)
-    browser.wait(lambda: browser.part("play").accessible_name == "Play")
-    browser.check_board(second)
-    assert browser.move == len(second.headings) and browser.text("ending").startswith("Won")
+    for keys, shown in (("++-", "30 / s"), (Keys.UP, "30 / s"), ("0", "Auto")):
+        browser.press(keys)
+        assert speed.first_selected_option.text == shown
+    browser.part("game").send_keys(Keys.END)
+    browser.wait(lambda: browser.game == 1 and not browser.part("next").is_enabled())
+    assert browser.move == 0, "End belongs to the list that has the focus"
+
+
+@in_both
+def test_it_plays_on_into_a_last_game_that_is_slow_to_unpack(browser):
+    page = Page("Two games", speed=20_000)
+    page.add(LiveGame(AGENTS["random"], (6, 6), 0, 0).play_out(), "Game 1", "")
+    page.add(Replay(record := tour(12_000)).play_out(), "Game 2", "")
+    page.save("games.html")
+    browser.visit("games.html")
+    assert browser.texts("option")[-2:] == ["Game 1: hit a wall, score 0", "Game 2: won"]
+    browser.execute_script("""
+        const { json } = Response.prototype;
+        Response.prototype.json = async function () {
+            for (const frame of [1, 2, 3]) await new Promise(requestAnimationFrame);
+            return json.call(this);
+        };
+    """)
+    browser.press(Keys.SPACE)
+    browser.wait(lambda: browser.game == 1 and not browser.playing)
+    assert browser.move == len(record.headings) and browser.text("ending").startswith("Won")
+    check_board(browser, record)
 
 
 def test_a_long_win_is_small_and_fits_a_phone(browser):
@@ -194,17 +191,24 @@ def test_a_long_win_is_small_and_fits_a_phone(browser):
     page.save("win.html")
     assert Path("win.html").stat().st_size < 2_000_000
 
-    browser.visit("win.html", 360, 640, playing=True)
+    browser.ask_for_motion("no-preference")
+    browser.visit("win.html", 360, 640)
+    browser.ask_for_motion("reduce")
     browser.wait(lambda: browser.move > 2)
     assert browser.execute_script("return document.documentElement.scrollWidth") == 360
-    browser.tap("play")
-    browser.wait(lambda: browser.part("play").accessible_name == "Play")
-    browser.tap("move", across=0.7)
+    browser.touch("play")
+    browser.wait(lambda: not browser.playing)
+    browser.touch("slider", across=0.7)
     browser.wait(lambda: browser.move > 100_000)
-    browser.check_board(record)
+    check_board(browser, record)
     browser.press(Keys.END)
-    browser.check_board(record)
+    check_board(browser, record)
     assert browser.text("filled") == "100.0%"
+
+
+def headings_along(cells):
+    steps = np.diff(cells, axis=0)
+    return ((steps[:, :1] == DX) & (steps[:, 1:] == DY)).argmax(axis=1).tolist()
 
 
 def tour(moves):
@@ -213,11 +217,10 @@ def tour(moves):
     cells = np.array(rows + [(0, y) for y in reversed(range(30))])
     meals = 2 + np.cumsum([min(moves // 1125, free) for free in range(1197, 0, -1)])
     path = cells.take(np.arange(meals[-1] + 1), axis=0, mode="wrap")
-    steps = np.diff(path[2:], axis=0)
-    headings = ((steps[:, :1] == DX) & (steps[:, 1:] == DY)).argmax(axis=1)
+    headings = headings_along(path[2:])
     assert len(headings) >= moves * 0.99
     start, foods = path[2::-1].tolist(), path[meals].tolist()
-    return Record((40, 30), start, foods, bytearray(headings.tolist()), "win")
+    return Record((40, 30), start, foods, bytearray(headings), "win")
 
 
 def test_a_name_stays_text_and_a_recorded_reversal_goes_straight_on(browser):
@@ -234,52 +237,143 @@ def test_a_name_stays_text_and_a_recorded_reversal_goes_straight_on(browser):
         assert not browser.find_elements("tag name", "img")
         for move in (0, 3, 5):
             browser.slide_to(move)
-            browser.check_board(record)
+            check_board(browser, record)
     fits = "return innerHeight == Math.ceil(document.body.getBoundingClientRect().height)"
     browser.wait(lambda: browser.execute_script(fits))
 
 
-def test_how_it_learned(browser):
+def test_the_lanes_of_either_system_and_the_moves_that_leave_them(browser):
+    page, orange = Page("Lanes"), picture.PALETTE[picture.OFF_LANE].tolist()
+    # Along row 0 and down column 5, then up column 4: only the move in row 2 goes the wrong way.
+    path = np.array([(x, 0) for x in range(6)] + [(5, 1), (5, 2), (4, 2), (4, 1), (4, 0)])
+    for cells in (path, path[:, ::-1]):  # turned about the diagonal, it follows the other system
+        headings = bytearray(headings_along(cells[2:]))
+        snake = cells[2::-1].tolist()
+        record = Record((6, 6), snake, [cells[3].tolist(), [3, 3]], headings, "stall")
+        page.add(Replay(record).play_out(), "Game", "")
+    page.save("lanes.html")
+    browser.visit("lanes.html")
+    for game, cells in enumerate((path, path[:, ::-1])):
+        browser.press("pn"[game])
+        browser.wait(lambda: browser.game == game)  # noqa: B023
+        browser.slide_to(7)
+        links = cells[6:9] + 0.5 * np.diff(cells[6:10], axis=0)
+        beside_arrows = links + 0.14 * abs(np.diff(cells[6:10], axis=0))[:, ::-1]
+        points = [*beside_arrows.tolist(), [3.5, 4]]
+        *marks, arrow = browser.execute_script(COLOURS, points, 6)
+        assert orange not in marks and not any(arrow) and not browser.text("about-lanes")
+        browser.press("l")
+        *marks, arrow = browser.execute_script(COLOURS, points, 6)
+        assert [mark == orange for mark in marks] == [False, True, False] and any(arrow)
+        assert browser.text("on-lanes") == "87.5%" and "50%" in browser.text("about-lanes")
+        browser.part("switch").click()
+
+
+@in_both
+def test_how_it_learned_on_a_phone(browser):
     records = kept_run()
-    succeed("play", "--model runs/mine --board 4x4 --html page.html")
-    browser.visit("page.html", 390, 800)
-    assert browser.title == "How 'mine' learned" and "after 1,000 moves" in browser.text("about")
-
-    def readings():
-        return [each.text for each in browser.find_elements("css selector", "#legend span")]
-
-    assert readings() == ["8.3%", "0.0%", "\N{EN DASH}"]
-    browser.press("n")
-    browser.wait(lambda: readings() == ["50.0%", "25.0%", "60.0%"])
+    succeed("play", "--model runs/mine --board 6x4 --html page.html")
+    browser.visit("page.html", 390, 720)
+    assert browser.title == "How 'mine' learned" and "after 128 moves" in browser.text("about")
+    assert browser.part("lanes").is_selected() and "A lane is" in browser.text("about-lanes")
+    assert browser.texts("#legend > *") == [
+        "In 20 greedy games on 6x6",
+        "board filled, on average 8.3%",
+        "games won 0.0%",
+        "In 3 greedy games on 8x8",
+        "moves on lanes 50.0%",
+    ]
+    assert browser.texts("#game option")[0].startswith("After 128: hit a wall")
+    browser.press("ln")
+    browser.wait(lambda: browser.texts("#legend span") == ["50.0%", "25.0%", "60.0%"])
     browser.press(Keys.END)
-    browser.check_board(records[1])
-    browser.tap("curve", across=0.9)
-    browser.wait(lambda: readings() == ["100.0%"] * 3)
+    check_board(browser, records[1])
+
+    browser.touch("curve", across=0.9)
+    browser.wait(lambda: browser.game == 2)
     browser.slide_to(100)
-    browser.check_board(records[2])
-    browser.part("next").click()
-    browser.wait(lambda: browser.part("values").is_displayed())
-    assert browser.text("size") == "of 4 × 4" and readings()[0] == "50.0%", "the best, not the last"
+    check_board(browser, records[2])
+    browser.touch("curve", across=0.9, drag=(-130, 0))
+    best = "After 750k moves, the best model, no game kept"
+    assert browser.text("evaluation") == best and "cut off" in browser.text("legend")
+    assert browser.box("best")["x"] == pytest.approx(browser.box("curve")["x"] + 175, abs=12)
+    browser.touch("curve", across=0.9)
+    browser.touch("next")
+    browser.wait(lambda: browser.text("size") == "of 6 × 4")
+    assert browser.text("evaluation") == best, "the best, not the last"
 
 
-def test_a_real_run_has_a_game_and_a_point_for_each_evaluation():
-    train("--steps 6k --eval-power 1 --name mine")
+@in_both
+def test_a_thumb_on_the_curve_or_the_slider_only_scrolls(browser):
+    kept_run()
+    show("mine", board=4).save("page.html")
+    browser.visit("page.html", 390, 720)
+    heading = browser.text("evaluation")
+    scrolled = browser.touch("slider", 0.8, (6, -90)), browser.touch("curve", 0.9, (-6, 90))
+    assert (browser.game, browser.move, browser.text("evaluation")) == (0, 0, heading)
+    assert scrolled[0] > 0 > scrolled[1] or isinstance(browser, Firefox), "its driver cannot scroll"
+    browser.touch("slider", 0.1, (150, 5))
+    assert browser.move > 0, "sideways, it drags"
+
+
+@pytest.mark.parametrize("size", [(390, 720), (360, 640), (844, 390), (700, 900), (740, 800)])
+def test_the_board_the_buttons_and_the_q_values_fit_and_stay_put(browser, size):
+    page = show("tutorial", board=(4, 8), seed=0)
+    page.add(LiveGame(load_model("tutorial"), (12, 4), 0, 0).play_out(), "Wide", "Long text. " * 8)
+    page.save("page.html")
+    browser.visit("page.html", *size)
+    parts = "screen", "next", "start", "play", "end", "speed", "switch", "ending", "values"
+    before = {part: browser.box(part) for part in parts}
+    for box in [*before.values(), browser.box("board")]:
+        assert box["left"] >= 0 and box["right"] <= size[0] and box["bottom"] <= size[1]
+        assert box["width"] >= 36
+    assert before["ending"]["width"] > 300 and browser.box("board")["height"] > 200
+    browser.press("n")
+    browser.wait(lambda: browser.game == 1)
+    browser.press(Keys.END)
+    assert {part: browser.box(part) for part in parts} == before
+
+
+def test_a_real_run_has_a_point_for_each_evaluation_also_when_stopped_or_cut():
+    flags = "--steps 9k --eval-power 1 --eval-moves 5 --name mine"
+    with interrupted_at(7000):
+        assert call("train_dqn", TINY, flags)[0] == 130
+    stopped = show("mine").curve["evaluations"]
+    train(flags)
     validations = json.loads(Path("runs/mine/result.json").read_text())["validations"]
-    page = show(Path("runs/mine"))
-    assert page.curve["trained"] == [each["moves"] for each in validations]
-    assert page.curve["lines"][2]["shares"] == [each["lane_share"] for each in validations]
-    assert len(page.games) == len(validations) + 1 > 2
+    points = show(Path("runs/mine")).curve["evaluations"]
+    assert [point["trained"] for point in points] == [each["moves"] for each in validations]
+    assert [point["readings"] for point in stopped] == [point["readings"] for point in points[:2]]
+    for point, figures in zip(points, validations, strict=True):
+        assert point["readings"][-1]["share"] == figures["lane_share"]
+        assert point["readings"][-1]["where"] == "In 4 greedy games on 6x6"
+    [best] = [point["trained"] for point in points if point["best"]]
+    assert best == max(each["moves"] for each in validations if each["best"])
 
 
-def test_only_a_named_run_with_kept_games_has_a_curve():
-    records = kept_run(finished=False)
-    [line] = show("mine", board=4).curve["lines"]
-    assert line["shares"] == [record.position(10**6).filled[0] for record in records]
+@pytest.mark.parametrize("stored_in", ["result.json", "checkpoint.pth"])
+def test_a_run_of_an_earlier_release(stored_in):
+    kept_run(stored_in)
+    page = show("mine", board=4)
+    points = page.curve["evaluations"]
+    assert [point["best"] for point in points] == [False, False, True, False]
+    assert [game["evaluation"] for game in page.games] == [0, 1, 3, 2]
+    assert points[0]["readings"][-1]["where"] == "In 16 greedy games on 10x10"
+    assert [label for _, label in page.curve["ticks"]] == ["0", "500k", "1M", "1.5M"]
+
+
+def test_a_killed_run_claims_no_best_and_only_a_named_run_has_a_curve():
+    kept_run()
+    stored = Path("runs/mine/evaluations.jsonl")
+    stored.write_text("".join(stored.read_text().splitlines(keepends=True)[:2]))
+    page = show("mine", board=4)
+    assert [game["evaluation"] for game in page.games] == [0, 1, None, None]
+    assert not any(point["best"] for point in page.curve["evaluations"])
     for model in ("runs/mine/best.pth", DATA / "format-1" / "run"):
         page = show(model, board=4)
         assert page.curve is None and len(page.games) == 1
-    Path("runs/mine/result.json").write_text("{}")
-    assert "result.json is damaged" in refuse("play", "--model mine --html page.html")
+    stored.write_text("{}")
+    assert "are damaged" in refuse("play", "--model mine --html page.html")
 
 
 def test_the_notebooks_call_gives_the_page_of_the_command():

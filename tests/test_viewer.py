@@ -193,7 +193,7 @@ def test_a_chosen_reversal_is_called_straight_on(drive, written):
             game.forward()
         written.clear()
         yield
-        assert {"left *", "* a reversal, which means straight on"} < set(written)
+        assert {"left (goes right)", "chosen"} < set(written)
         assert game.chosen_heading() == RIGHT
 
     drive(user, "--model tutorial --seed 0")
@@ -202,6 +202,19 @@ def test_a_chosen_reversal_is_called_straight_on(drive, written):
 def test_it_says_where_the_model_is_weak(monkeypatch):
     monkeypatch.setattr(Model, "weakness", lambda model, board: f"Weak on {board}.")
     assert "Weak on (5, 4)." in succeed("play", "--model lanes --board 5x4 --gif game.gif")
+
+
+def test_a_replay_has_only_the_games_of_its_file(drive):
+    succeed("evaluate_dqn", "--agent greedy --board 4x4 --games 3 --record games.jsonl")
+    output = succeed("play", "--replay games.jsonl --games 5 --html games.html")
+    assert "Game 3" in output and "Game 4" not in output
+
+    def user(controls):
+        press("n")
+        yield
+        assert controls.number == 0
+
+    drive(user, "--replay games.jsonl --game 3 --games 5")
 
 
 def test_a_replay_jumps_to_the_last_moves(drive):

@@ -5,7 +5,7 @@ import numpy as np
 from dqn_snake.game.engine import BODY, DX, DY, WALL, Boards
 from dqn_snake.inputs import Size
 
-GROUND, FRAME, FOOD, HEAD, CRASH, TEXT, FIRST_SHADE = range(7)
+GROUND, FRAME, FOOD, HEAD, CRASH, TEXT, WALLS, LANE, OFF_LANE, FIRST_SHADE = range(10)
 SHADES = 25
 NECK_COLOUR, BODY_COLOUR, TAIL_COLOUR = (70, 215, 205), (0, 139, 139), (0, 72, 84)
 PALETTE = np.array(
@@ -16,6 +16,9 @@ PALETTE = np.array(
         (235, 255, 250),
         (255, 90, 200),
         (225, 230, 235),
+        (112, 120, 132),
+        (195, 180, 255),
+        (255, 140, 40),
         *np.linspace(NECK_COLOUR, BODY_COLOUR, SHADES // 2, endpoint=False),
         *np.linspace(BODY_COLOUR, TAIL_COLOUR, SHADES - SHADES // 2),
     ],

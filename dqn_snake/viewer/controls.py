@@ -33,8 +33,13 @@ class Controls:
     rested: float  # seconds since the game ended
 
     def __init__(
-        self, new_game: Callable[[int], Replay], games: range, speed: float | None
+        self,
+        new_game: Callable[[int], Replay],
+        games: range,
+        speed: float | None,
+        recorded: int | None = None,  # how many games there are, if they come from a file
     ) -> None:
+        self.recorded = recorded
         self.new_game, self.games, self.chosen_speed = new_game, games, speed
         self.starting_speed = starting_speed()
         self.running, self.show_hint, self.touched = True, False, False
@@ -95,7 +100,7 @@ class Controls:
             case "r":
                 self._begin(self.number)
             case "n":
-                self._begin(self.number + 1)
+                self._begin(0 if self.number + 1 == self.recorded else self.number + 1)
             case "v":
                 self.show_inputs = not self.show_inputs
             case "h":

@@ -1,74 +1,109 @@
-"""How a run learned: the game that it kept from each evaluation, and its learning curve."""
+"""How a run learned: its evaluations as a curve, and the games that it kept from them."""
 
+import json
 import math
 from pathlib import Path
 from typing import Any
 
+from dqn_checkpoint import Model
 from dqn_snake.game.engine import START_LENGTH
 from dqn_snake.game.records import Record, read_records
-from dqn_snake.inputs import InputError, Size, format_board, parse_board
+from dqn_snake.inputs import InputError, format_board, parse_board
 from dqn_snake.storage.files import GAMES, RESULT, read_json
+from dqn_snake.storage.formats import read_tensors
 from dqn_snake.viewer.page import Page
 from dqn_snake.viewer.playback import Replay
+from dqn_snake.viewer.wording import rounded
+
+Figures = dict[str, Any]  # of one evaluation, as training stored them
+EVALUATIONS, CHECKPOINT = "evaluations.jsonl", "checkpoint.pth"
+EARLIER_LANE_GAMES, EARLIER_LANE_BOARD = 16, (10, 10)  # of runs that did not store these
 
 
-def has_kept_games(folder: Path) -> bool:
-    return (folder / GAMES).is_file() and (folder / GAMES).stat().st_size > 0
-
-
-def add_learning(page: Page, folder: Path) -> int:
+def add_learning(page: Page, folder: Path, model: Model) -> int | None:
     """Give the page a run's games and curve. Return the best model's place on the curve."""
     records = _kept_games(folder / GAMES)
-    page.title = f"How '{folder.resolve().name}' learned"
-    if (folder / RESULT).exists():
-        page.curve, best = _evaluations_curve(folder / RESULT, list(records))
-    else:  # until a run has finished, its evaluations lie in its checkpoint
-        page.curve, best = _games_curve(records), len(records) - 1
-    for index, (trained, record) in enumerate(records.items()):
-        about = f"A greedy game on {format_board(record.board)} after {trained:,} moves of training"
-        page.add(Replay(record).play_out(), f"After {_rounded(trained)}", about, index)
+    try:
+        stored = _evaluations(folder)
+        places = {figures["moves"]: place for place, figures in enumerate(stored)}
+        best = max((place for place, each in enumerate(stored) if each["best"]), default=None)
+        if max(records, default=0) > max(places, default=0):
+            best = None  # the run was killed, and best.pth may be from an evaluation that is lost
+        points = [_point(each, model, n == best, records) for n, each in enumerate(stored)]
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError):
+        raise InputError(
+            f"the evaluations in {folder} are damaged; give its best.pth for a page without them"
+        ) from None
+    if points:
+        page.curve = {"evaluations": points, "ticks": _ticks(max(places))}
+    if points or records:
+        page.title = f"How '{folder.resolve().name}' learned"
+    for trained, record in records.items():
+        place, board = places.get(trained), format_board(record.board)
+        label = f"After {rounded(trained)}" + " (best)" * (best is not None and place == best)
+        about = f"A greedy game on {board} after {trained:,} moves of training."
+        page.add(Replay(record).play_out(), label, about, place)
     return best
 
 
+def _evaluations(folder: Path) -> list[Figures]:
+    """Runs of earlier releases have them only in their result or, until then, their checkpoint."""
+    if (folder / EVALUATIONS).exists():
+        return [json.loads(line) for line in (folder / EVALUATIONS).read_bytes().splitlines()]
+    if (folder / RESULT).exists():
+        return read_json(folder / RESULT)["validations"]
+    if (folder / CHECKPOINT).exists():
+        remedy = "give the run's best.pth for a page without its curve"
+        return read_tensors(folder / CHECKPOINT, remedy)["state"]["validations"]
+    return []
+
+
 def _kept_games(path: Path) -> dict[int, Record]:
-    """By their moves of training, in order."""
-    records = read_records(path)
+    """By their moves of training, in order. An evaluation whose game was cut off keeps none."""
+    records = read_records(path) if path.is_file() and path.stat().st_size else []
     if not all(isinstance(record.line.get("trained"), int) for record in records):
         raise InputError(f"{path} is not a run's own: a game lacks 'trained'; move it away")
     return dict(sorted({record.line["trained"]: record for record in records}.items()))
 
 
-def _evaluations_curve(path: Path, trained: list[int]) -> tuple[dict[str, Any], int]:
-    try:
-        by_moves = {each["moves"]: each for each in read_json(path)["validations"]}
-        points = [by_moves[moves] for moves in trained]
-        board = parse_board(points[0]["board"])
-        lines = {
-            "board filled, on average": [_filled(p["mean_score"], board) for p in points],
-            "games won": [p["wins"] / p["games"] for p in points],
-            "moves on one-way lanes": [p.get("lane_share") for p in points],
-        }
-        caption = f"In {points[0]['games']:,} greedy games on {format_board(board)}"
-        best = max((index for index, p in enumerate(points) if p["best"]), default=0)
-    except (LookupError, TypeError):
-        raise InputError(f"{path} is damaged, or is not of the run that wrote {GAMES}") from None
-    return _curve(trained, lines, caption), best
+def _point(figures: Figures, model: Model, best: bool, records: dict[int, Record]) -> Figures:
+    """One evaluation, as curve.js takes it."""
+    trained, games, board = figures["moves"], figures["games"], parse_board(figures["board"])
+    filled = (START_LENGTH + figures["mean_score"]) / math.prod(board)
+    where = _where(games, figures["board"])
+    readings = [
+        ("filled", "board filled, on average", filled, where),
+        ("wins", "games won", figures["wins"] / games, where),
+    ]
+    if figures.get("cut"):
+        readings.append(("cut", "games cut off before their end", figures["cut"] / games, where))
+    if (share := figures.get("lane_share")) is not None:
+        readings.append(("lanes", "moves on lanes", share, _where_on_lanes(figures, model)))
+    notes = ["the best model"] * best + ["no game kept"] * (trained not in records)
+    keys = "line", "name", "share", "where"
+    return {
+        "trained": trained,
+        "best": best,
+        "heading": ", ".join([f"After {rounded(trained)} moves", *notes]),
+        "readings": [dict(zip(keys, reading, strict=True)) for reading in readings],
+    }
 
 
-def _games_curve(records: dict[int, Record]) -> dict[str, Any]:
-    shares = [_filled(len(record.meals()), record.board) for record in records.values()]
-    lines = {"board filled": shares}
-    return _curve(list(records), lines, "In this one game; the run is unfinished")
+def _where_on_lanes(figures: Figures, model: Model) -> str:
+    if "lane_board" in figures:
+        return _where(figures["lane_games"], figures["lane_board"])
+    board = model.board if model.settings.get("board") else EARLIER_LANE_BOARD
+    return _where(min(EARLIER_LANE_GAMES, figures["games"]), format_board(board))
 
 
-def _curve(trained: list[int], lines: dict[str, list[Any]], caption: str) -> dict[str, Any]:
-    named = [{"name": name, "shares": shares} for name, shares in lines.items()]
-    return {"trained": trained, "lines": named, "caption": caption}
+def _where(games: int, board: str) -> str:
+    return f"In {games:,} greedy game{'s' * (games != 1)} on {board}"
 
 
-def _filled(score: float, board: Size) -> float:
-    return (START_LENGTH + score) / math.prod(board)
-
-
-def _rounded(moves: int) -> str:
-    return f"{moves / 1e6:.3g}M" if moves >= 999_500 else f"{moves / 1e3:.3g}k"
+def _ticks(last: int) -> list[tuple[int, str]]:
+    """At most six round numbers from 0 to `last`, with their labels."""
+    unit = 10 ** (len(str(last // 5)) - 1)
+    step = next(unit * times for times in (1, 2, 5, 10) if 6 * times * unit > last)
+    return [(moves, rounded(moves)) for moves in range(0, last + 1, step)]

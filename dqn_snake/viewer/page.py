@@ -19,11 +19,12 @@ from dqn_snake.game.engine import START_LENGTH
 from dqn_snake.game.records import LETTERS, TO_LETTERS, Record
 from dqn_snake.storage.files import check_output, write_bytes
 from dqn_snake.viewer.controls import SPEEDS, starting_speed
+from dqn_snake.viewer.course import Course
 from dqn_snake.viewer.playback import LiveGame, Replay
-from dqn_snake.viewer.wording import CAUSES, action_names, action_note
+from dqn_snake.viewer.wording import CAUSES, SHORT_CAUSES, action_names
 
 WEB = Path(__file__).with_name("web")
-MODULES = ("game.js", "board.js", "curve.js", "view.js", "player.js")  # each after its imports
+MODULES = ("game", "board", "curve", "scrub", "view", "player")  # each after its imports
 TOP_SPEED = 20_000  # moves a second
 
 
@@ -35,12 +36,16 @@ class Page:
     speed: float | None = None  # moves a second, if not automatic
     curve: dict[str, Any] | None = field(default=None, repr=False)  # as curve.js takes it
     games: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    actions: int = field(default=0, repr=False)  # of the games that have Q-values
 
     def add(self, game: Replay, label: str, about: str, evaluation: int | None = None) -> None:
         """Add a finished game. `evaluation` is its place on the curve."""
-        facts = _path(game.record) | _q_values(game)
+        values = _q_values(game)
+        facts = _path(game.record) | values
         packed = base64.b64encode(zlib.compress(_json(facts).encode())).decode()
-        label += ": won" if facts["won"] else f": score {game.boards.score[0]:,}"
+        self.actions = len(values["actionNames"]["U"]) if values else self.actions
+        label += f": {SHORT_CAUSES[str(game.record.ending)]}"
+        label += "" if facts["won"] else f", score {game.boards.score[0]:,}"
         self.games.append(
             {"label": label, "about": about, "evaluation": evaluation, "packed": packed}
         )
@@ -50,6 +55,7 @@ class Page:
         data = {
             "games": self.games,
             "curve": self.curve,
+            "actions": self.actions,
             "colours": _colours(),
             "speed": speed,
             "speeds": sorted({*SPEEDS, 5000, TOP_SPEED, speed} - {0, math.inf}),
@@ -76,15 +82,24 @@ class Page:
 def _path(record: Record) -> dict[str, Any]:
     """All that the rules decided, so that the page needs none of them."""
     assert record.ending
+    course, meals, width = Course(record), record.meals(), record.board[0]
+    trail = np.vstack([record.snake[:0:-1], course.heads]) @ (1, width)
+    lanes = course.lanes._asdict().items()
     return {
         "board": record.board,
-        "snake": record.snake,
-        "headings": record.headings_faced().translate(TO_LETTERS).decode(),
-        "steps": len(record.headings) - (record.ending in ("wall", "body")),  # that moved the head
-        "meals": record.meals(),
-        "foods": record.foods,
+        "walls": [],
+        "wrap": False,
+        "openCells": math.prod(record.board),
+        "strides": np.diff(trail, prepend=0).tolist(),  # these pack far better than the cells
+        "headings": course.faced.translate(TO_LETTERS).decode(),
+        "meals": meals,
+        "foods": course.food_spans(meals),
+        "firstLength": len(record.snake),
         "firstScore": len(record.snake) - START_LENGTH,
         "fullScore": math.prod(record.board) - START_LENGTH,
+        "lanes": {name: [chr(LETTERS[n]) for n in headings] for name, headings in lanes},
+        "offLane": np.where(course.on_lane, b"0", b"1").tobytes().decode(),
+        "laneShare": course.lane_share,
         "won": record.ending == "win",
         "cause": CAUSES[record.ending],
     }
@@ -100,19 +115,20 @@ def _q_values(game: Replay) -> dict[str, Any]:
         "choices": values.argmax(axis=1).tolist(),
         "span": [min(0.0, values.min()), max(1e-6, values.max())],
         "actionNames": {chr(letter): action_names(actions, n) for n, letter in enumerate(LETTERS)},
-        "note": action_note(actions),
     }
 
 
 def _colours() -> dict[str, Any]:
     css = ["#" + colour.tobytes().hex() for colour in picture.PALETTE]
     parts = {"food": picture.FOOD, "head": picture.HEAD, "crash": picture.CRASH}
+    parts |= {"wall": picture.WALLS, "lane": picture.LANE, "offLane": picture.OFF_LANE}
     return {name: css[n] for name, n in parts.items()} | {"shades": css[picture.FIRST_SHADE :]}
 
 
 def _script() -> str:
     """A page that is one file cannot import, so the modules are set one after another."""
-    return re.sub(r"(?m)^(import .*\n|export )", "", "\n".join(map(_source, MODULES)))
+    modules = "\n".join(_source(f"{name}.js") for name in MODULES)
+    return re.sub(r"(?m)^(import .*\n|export )", "", modules)
 
 
 def _source(name: str) -> str:

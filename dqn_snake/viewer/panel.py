@@ -26,7 +26,7 @@ from dqn_snake.viewer.drawing import (
 from dqn_snake.viewer.playback import HumanGame, LiveGame
 from dqn_snake.viewer.state import state_picture
 from dqn_snake.viewer.window import blit_centred, pygame
-from dqn_snake.viewer.wording import CAUSES, action_names, action_note
+from dqn_snake.viewer.wording import CAUSES, action_names
 
 PANEL_WIDTH, PANEL_HEIGHT, KEYS_HEIGHT, MARGIN, LINE = 370, 660, 44, 12, 20
 RIGHT, INNER_WIDTH = PANEL_WIDTH - MARGIN, PANEL_WIDTH - 2 * MARGIN
@@ -137,7 +137,7 @@ def _speed_text(controls: Controls) -> str:
 
 def _q_values(panel: pygame.Surface, game: LiveGame, top: int) -> int:
     """Bars from a zero line, so that a negative value points left. The argmax is marked."""
-    actions, left, span = game.envs.action_dim, 96, 200
+    actions, left, span = game.envs.action_dim, 138, 104
     values = np.zeros(actions) if game.values is None else game.values
     low, high = min(0.0, values.min()), max(1e-6, values.max())
     zero, *ends = (left + span * (np.array([0, *values]) - low) / (high - low)).round().tolist()
@@ -148,11 +148,10 @@ def _q_values(panel: pygame.Surface, game: LiveGame, top: int) -> int:
         pygame.draw.line(panel, TEXT, (zero, top - 2), (zero, top + 15))
         write(panel, name, (MARGIN, top), CHOSEN if chosen else DIM)
         value = "-" if game.at_end else f"{values[action]:.2f}"
-        write(panel, value, (RIGHT, top), CHOSEN if chosen else TEXT, "topright")
+        write(panel, value, (RIGHT - 56, top), CHOSEN if chosen else TEXT, "topright")
+        write(panel, "chosen" * int(chosen), (RIGHT, top), CHOSEN, "topright")
         top += LINE
-    note = action_note(actions)
-    write(panel, note, (MARGIN, top), DIM, size=19)
-    return top + LINE * bool(note)
+    return top
 
 
 def _inputs(panel: pygame.Surface, game: LiveGame, state: np.ndarray, top: int) -> None:

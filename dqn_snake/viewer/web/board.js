@@ -1,41 +1,109 @@
 // A position on a canvas. All lengths here are in cells.
 
-const THICKNESS = 0.74;
+import { STEPS } from "./game.js";
 
-export function drawBoard(canvas, [width, height], position, colours) {
+const THICKNESS = 0.74;
+const SMALLEST_ARROW = 8; // pixels a cell; below that, arrows would only be a haze
+
+export function drawBoard(canvas, game, position, colours, withLanes) {
+  const [width, height] = game.board;
   canvas.style.setProperty("--ratio", width / height);
+  canvas.classList.toggle("wraps", game.wrap);
   const pitch = Math.max(2, Math.ceil((canvas.clientWidth * devicePixelRatio) / width));
   if (canvas.width !== pitch * width || canvas.height !== pitch * height) {
     [canvas.width, canvas.height] = [pitch * width, pitch * height];
   }
-  const pen = canvas.getContext("2d");
-  pen.setTransform(pitch, 0, 0, pitch, pitch / 2, pitch / 2);
+  const pen = penFor(canvas, pitch);
   pen.clearRect(-1, -1, width + 1, height + 1);
-  drawBody(pen, position.snake, colours.shades);
+
+  const stretches = shadedStretches(position.snake, colours.shades);
+  for (const [cells, shade] of stretches.reverse()) {
+    drawLine(pen, [cells], THICKNESS, shade);
+  }
+  if (withLanes) {
+    drawLanes(pen, game, position, pitch, colours);
+  }
+  pen.fillStyle = colours.wall;
+  for (const [x, y] of game.walls) {
+    pen.fillRect(x - 0.5, y - 0.5, 1, 1);
+  }
 
   const radius = Math.max(0.44, (3 * devicePixelRatio) / pitch); // or a large board would hide them
-  if (position.food) {
-    drawDisc(pen, position.food, radius, colours.food);
+  for (const food of position.foods) {
+    drawDisc(pen, food, radius, colours.food);
   }
   drawDisc(pen, position.snake[0], radius, position.crashed ? colours.crash : colours.head);
   drawEyes(pen, position.snake[0], position.facing);
 }
 
-// One stroke for each shade, from the tail to the neck.
-function drawBody(pen, snake, shades) {
-  Object.assign(pen, { lineWidth: THICKNESS, lineCap: "round", lineJoin: "round" });
-  const startOf = (shade) => Math.floor((shade * (snake.length - 1)) / shades.length);
-  for (let shade = shades.length - 1; shade >= 0; shade--) {
-    const stretch = snake.slice(startOf(shade), startOf(shade + 1) + 1);
-    if (stretch.length > 1) {
-      pen.beginPath();
-      for (const [x, y] of stretch) {
-        pen.lineTo(x, y);
+// With this pen, the middle of a cell is at its whole x and y.
+function penFor(canvas, pitch) {
+  const pen = canvas.getContext("2d");
+  pen.setTransform(pitch, 0, 0, pitch, pitch / 2, pitch / 2);
+  return Object.assign(pen, { lineCap: "round", lineJoin: "round" });
+}
+
+// The body cut into one stretch for each shade, from the neck to the tail.
+function shadedStretches(snake, shades) {
+  const startOf = (index) => Math.floor((index * (snake.length - 1)) / shades.length);
+  return shades.map((shade, index) => [snake.slice(startOf(index), startOf(index + 1) + 1), shade]);
+}
+
+function drawLanes(pen, game, { snake, offLane }, pitch, colours) {
+  const links = snake.slice(1).map((cell, behind) => [snake[behind], cell]);
+  const against = links.filter((_, behind) => offLane[behind]);
+  drawLine(pen, against, THICKNESS / 2, colours.offLane);
+  if (pitch >= SMALLEST_ARROW) {
+    const margin = game.wrap ? 0 : 0.3 * pitch; // no arrow leads into the outer wall
+    pen.save();
+    pen.resetTransform();
+    pen.fillStyle = pen.createPattern(arrowTile(game.lanes, pitch, colours.lane), "repeat");
+    pen.globalAlpha = 0.42;
+    pen.fillRect(margin, margin, pen.canvas.width - 2 * margin, pen.canvas.height - 2 * margin);
+    pen.restore();
+  }
+}
+
+// The lanes repeat after two cells. An arrow leads from each cell to the next in its column and row.
+function arrowTile({ columns, rows }, pitch, colour) {
+  const tile = document.createElement("canvas");
+  tile.width = tile.height = 2 * pitch;
+  const arrows = [0, 1].flatMap((lane) =>
+    [-0.5, 0.5, 1.5].flatMap((along) => [
+      ...arrow(lane, along, STEPS[columns[lane]]),
+      ...arrow(along, lane, STEPS[rows[lane]]),
+    ]),
+  );
+  drawLine(penFor(tile, pitch), arrows, Math.max(0.035, 1 / pitch), colour);
+  return tile;
+}
+
+// The shaft and the point of an arrow whose middle is at x and y.
+function arrow(x, y, [dx, dy]) {
+  const at = (along, across) => [x + along * dx - across * dy, y + along * dy + across * dx];
+  return [
+    [at(-0.26, 0), at(0.26, 0)],
+    [at(0.12, -0.1), at(0.26, 0), at(0.12, 0.1)],
+  ];
+}
+
+// Two cells that follow each other at opposite edges are joined through those edges.
+function drawLine(pen, lines, thickness, colour) {
+  pen.beginPath();
+  for (const [first, ...rest] of lines) {
+    let [fromX, fromY] = first;
+    pen.moveTo(fromX, fromY);
+    for (const [x, y] of rest) {
+      if (Math.abs(x - fromX) + Math.abs(y - fromY) > 1) {
+        const [dx, dy] = [Math.sign(fromX - x), Math.sign(fromY - y)];
+        pen.lineTo(fromX + dx, fromY + dy);
+        pen.moveTo(x - dx, y - dy);
       }
-      pen.strokeStyle = shades[shade];
-      pen.stroke();
+      pen.lineTo(x, y);
+      [fromX, fromY] = [x, y];
     }
   }
+  Object.assign(pen, { lineWidth: thickness, strokeStyle: colour }).stroke();
 }
 
 function drawEyes(pen, [x, y], [dx, dy]) {

@@ -1,6 +1,6 @@
 // A game as page.py packed it. Python has applied the rules: this only looks positions up.
 
-const STEPS = { U: [0, -1], D: [0, 1], L: [-1, 0], R: [1, 0] };
+export const STEPS = { U: [0, -1], D: [0, 1], L: [-1, 0], R: [1, 0] };
 
 export async function unpack(packed) {
   const letters = atob(packed);
@@ -13,25 +13,32 @@ class Game {
   constructor(facts) {
     Object.assign(this, facts);
     this.moves = this.headings.length - 1; // the first heading is the one before any move
-    // Every cell that the head has been on. The snake is always the latest stretch of it.
+    // The first snake from its tail, then each cell that the head entered, as y * width + x.
+    // The snake is always the latest stretch of this trail.
+    let cell = 0;
+    this.trail = Int32Array.from(this.strides, (stride) => {
+      cell += stride;
+      return cell;
+    });
+    this.steps = this.trail.length - this.firstLength; // a crash is a move, but no step
+  }
+
+  point(cell) {
     const [width] = this.board;
-    this.trail = new Int32Array(this.snake.length + this.steps);
-    this.trail.set(this.snake.map(([x, y]) => y * width + x).reverse());
-    for (let move = 1, cell = this.snake.length; move <= this.steps; move++, cell++) {
-      const step = STEPS[this.headings[move]];
-      this.trail[cell] = this.trail[cell - 1] + step[1] * width + step[0];
-    }
+    return [cell % width, Math.floor(cell / width)];
   }
 
   position(move) {
     const eaten = this.meals.findLastIndex((meal) => meal <= move) + 1;
-    const end = this.snake.length + Math.min(move, this.steps);
-    const cells = this.trail.slice(end - this.snake.length - eaten, end).reverse();
-    const [width] = this.board;
+    const steps = Math.min(move, this.steps);
+    const cells = this.trail.slice(steps - eaten, steps + this.firstLength).reverse();
+    const snake = Array.from(cells, (cell) => this.point(cell));
     return {
-      snake: Array.from(cells, (cell) => [cell % width, Math.floor(cell / width)]),
+      snake,
+      // Whether each cell of the snake was entered against the lanes.
+      offLane: snake.map((_, behind) => this.offLane[steps - 1 - behind] === "1"),
       facing: STEPS[this.headings[move]],
-      food: this.foods[eaten],
+      foods: this.foods.filter(([, , from, until]) => from <= move && move < until),
       score: this.firstScore + eaten,
       crashed: move > this.steps,
     };

@@ -2,25 +2,29 @@
 
 import { Curve } from "./curve.js";
 import { unpack } from "./game.js";
+import { scrub } from "./scrub.js";
 import { byId, count, showGame, showMove } from "./view.js";
 
-const REST_AT_END = 2; // seconds for which a finished board stays before the next game
+const REST_AT_END = 3; // seconds for which a finished board stays before the next game
 const RAMP = 80; // moves in which the automatic speed gains its starting value
+const THUMB = 16; // pixels: the width of the slider's knob
 
 const data = JSON.parse(byId("data").textContent);
-const curve = data.curve && new Curve(byId("curve"), byId("legend"), data.curve);
-let [game, chosen, move, playing] = [null, -1, 0, false];
+const curve =
+  data.curve && new Curve(byId("curve"), byId("evaluation"), byId("legend"), data.curve);
+let [game, move, playing] = [null, 0, false];
+let [shown, wanted] = [-1, -1]; // indices of games. They differ while one is being unpacked.
 let owed = 0; // the part of a move that time has paid for; at the end, the seconds of rest
 let frame = 0;
 
 async function choose(index) {
-  if (index === chosen || !data.games[index]) {
+  if (index === wanted || !data.games[index]) {
     return;
   }
-  chosen = index;
+  wanted = index;
   const unpacked = await unpack(data.games[index].packed);
-  if (index === chosen) {
-    game = unpacked;
+  if (index === wanted) {
+    [game, shown] = [unpacked, index];
     byId("game").selectedIndex = index;
     byId("previous").disabled = index === 0;
     byId("next").disabled = index === data.games.length - 1;
@@ -31,9 +35,13 @@ async function choose(index) {
   }
 }
 
+function draw() {
+  showMove(game, move, data.colours);
+}
+
 function seek(target) {
   [move, owed] = [Math.max(0, Math.min(target, game.moves)), 0];
-  showMove(game, move, data.colours);
+  draw();
 }
 
 function jump(target) {
@@ -63,86 +71,113 @@ function speed() {
   return Number(byId("speed").value) || data.startingSpeed * (1 + fromEnds / RAMP);
 }
 
+function setSpeed(movesPerSecond) {
+  byId("speed").value = movesPerSecond;
+}
+
 function changeSpeed(direction) {
   const beyond = data.speeds.filter((each) => direction * (each - speed()) > 0);
-  byId("speed").value = beyond.at(direction > 0 ? 0 : -1) ?? data.speeds.at(direction > 0 ? -1 : 0);
+  setSpeed(beyond.at(direction > 0 ? 0 : -1) ?? data.speeds.at(direction > 0 ? -1 : 0));
 }
 
 function tick(then, now) {
   frame = requestAnimationFrame((next) => tick(now, next));
   const seconds = Math.min((now - then) / 1000, 0.25); // a hidden tab must not make a leap
+  if (shown !== wanted) {
+    return;
+  }
   if (move < game.moves) {
     const due = owed + seconds * speed();
     if (due >= 1) {
       seek(move + Math.floor(due));
     }
     owed = due % 1;
-  } else if (chosen === data.games.length - 1) {
+  } else if (shown === data.games.length - 1) {
     setPlaying(false);
-  } else if (owed < REST_AT_END) {
+  } else {
     owed += seconds;
     if (owed >= REST_AT_END) {
-      choose(chosen + 1);
+      choose(shown + 1);
     }
   }
+}
+
+function showLanes() {
+  byId("about-lanes").hidden = !byId("lanes").checked;
+  draw();
 }
 
 const KEYS = {
   " ": togglePlaying,
   arrowleft: () => jump(move - 1),
   arrowright: () => jump(move + 1),
-  arrowup: () => changeSpeed(1),
-  arrowdown: () => changeSpeed(-1),
+  "+": () => changeSpeed(1),
+  "=": () => changeSpeed(1),
+  "-": () => changeSpeed(-1),
+  0: () => setSpeed(0),
   home: () => jump(0),
   end: () => jump(game.moves),
-  p: () => choose(chosen - 1),
-  n: () => choose(chosen + 1),
+  l: () => byId("lanes").click(),
+  p: () => choose(wanted - 1),
+  n: () => choose(wanted + 1),
 };
 
+// A control that has the focus keeps the keys that it has on any page.
 function press(event) {
   const key = event.key.toLowerCase();
-  const forList = event.target.matches("select") && ["arrowup", "arrowdown"].includes(key);
-  if (KEYS[key] && !(forList || event.altKey || event.ctrlKey || event.metaKey)) {
+  const taken = event.target.matches(key === " " ? "select, button, #lanes" : "select");
+  if (KEYS[key] && !(taken || event.altKey || event.ctrlKey || event.metaKey)) {
     event.preventDefault();
     KEYS[key]();
   }
 }
 
+function pointAtSlider({ clientX }) {
+  const { left, width } = byId("move").getBoundingClientRect();
+  jump(Math.round((game.moves * (clientX - left - THUMB / 2)) / (width - THUMB)));
+}
+
+// An evaluation without a kept game still has its figures.
 function pointAtCurve(event) {
-  if (event.type === "click" || event.buttons) {
-    const evaluation = curve.nearest(event);
-    choose(data.games.findIndex((each) => each.evaluation === evaluation));
-  }
+  const evaluation = curve.nearest(event);
+  curve.mark(evaluation);
+  choose(data.games.findIndex((each) => each.evaluation === evaluation));
 }
 
 function fillIn() {
   const speeds = data.speeds.map((each) => new Option(`${count.format(each)} / s`, each));
-  byId("speed").append(new Option("Auto speed", 0), ...speeds);
-  byId("speed").value = data.speed;
+  byId("speed").append(new Option("Auto", 0), ...speeds);
+  setSpeed(data.speed);
   byId("game").append(...data.games.map((each) => new Option(each.label)));
-  byId("choice").hidden = byId("game-keys").hidden = data.games.length < 2;
+  byId("chooser").hidden = byId("game-keys").hidden = data.games.length < 2;
   byId("learning").hidden = !curve;
-  byId("measured").textContent = data.curve?.caption;
+  byId("lanes").checked = Boolean(curve);
+  byId("values").hidden = !data.actions;
+  byId("values").dataset.actions = data.actions;
+  document.documentElement.classList.toggle("learning", Boolean(curve));
 }
 
 function listen() {
   const clicks = {
     play: togglePlaying,
     board: togglePlaying,
+    start: KEYS.home,
     back: KEYS.arrowleft,
     forward: KEYS.arrowright,
+    end: KEYS.end,
     previous: KEYS.p,
     next: KEYS.n,
-    curve: pointAtCurve,
+    lanes: showLanes,
   };
   for (const [id, action] of Object.entries(clicks)) {
     byId(id).addEventListener("click", action);
   }
-  byId("curve").addEventListener("pointermove", pointAtCurve);
+  scrub(byId("curve"), pointAtCurve);
+  scrub(byId("slider"), pointAtSlider);
   byId("move").addEventListener("input", ({ target }) => jump(target.valueAsNumber));
   byId("game").addEventListener("change", ({ target }) => choose(target.selectedIndex));
   addEventListener("keydown", press);
-  addEventListener("resize", () => showMove(game, move, data.colours));
+  addEventListener("resize", draw);
 }
 
 // In a notebook, the frame is made just as high as the page.
@@ -158,5 +193,6 @@ if (frameElement?.matches(".dqn-snake")) {
 }
 fillIn();
 await choose(0);
+showLanes();
 listen();
 setPlaying(!matchMedia("(prefers-reduced-motion: reduce)").matches);

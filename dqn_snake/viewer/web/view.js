@@ -11,22 +11,19 @@ export function showGame(game) {
   byId("full-score").textContent = `of ${count.format(game.fullScore)}`;
   byId("size").textContent = `of ${game.board.join(" × ")}`;
   byId("all-moves").textContent = `of ${count.format(game.moves)}`;
+  byId("on-lanes").textContent = percent.format(game.laneShare);
   byId("ending").classList.toggle("won", game.won);
-  byId("values").hidden = !game.hundredths;
-  if (game.hundredths) {
-    const rows = game.actions(0).map(() => byId("action").content.cloneNode(true));
-    byId("actions").replaceChildren(...rows);
-    byId("note").textContent = game.note;
-  }
+  const actions = game.hundredths ? game.actions(0) : [];
+  byId("actions").replaceChildren(...actions.map(() => byId("action").content.cloneNode(true)));
+  byId("no-values").hidden = actions.length > 0;
 }
 
 export function showMove(game, move, colours) {
   const position = game.position(move);
-  const [width, height] = game.board;
-  drawBoard(byId("board"), game.board, position, colours);
+  drawBoard(byId("board"), game, position, colours, byId("lanes").checked);
   byId("move").value = move;
   byId("score").textContent = count.format(position.score);
-  byId("filled").textContent = percent.format(position.snake.length / (width * height));
+  byId("filled").textContent = percent.format(position.snake.length / game.openCells);
   byId("moves").textContent = count.format(move);
   byId("ending").textContent = move === game.moves ? game.cause : "";
   if (game.hundredths) {
@@ -43,6 +40,7 @@ function showAction(row, { name, value, chosen }, [low, high]) {
   row.style.setProperty("--zero", `${zero}%`);
   row.querySelector(".name").textContent = name;
   row.querySelector(".value").textContent = value?.toFixed(2) ?? "–";
+  row.querySelector(".verdict").textContent = chosen ? "chosen" : "";
   Object.assign(row.querySelector(".bar").style, {
     left: `${Math.min(zero, end)}%`,
     width: `${Math.abs(end - zero)}%`,
