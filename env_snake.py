@@ -1,7 +1,7 @@
 """The game as a learner meets it: `SnakeEnv` for one board, `VectorSnakeEnv` for many.
 
 `VectorSnakeEnv.move` is the way from an action to a reward and the next state. It calls on
-- the rules: `_preview` and `_advance` in dqn_snake/game/engine.py;
+- the rules: `ending_of` and `_make_move` in dqn_snake/game/engine.py;
 - the reward: a function in snake_rewards.py;
 - the state: a function in snake_observations.py.
 
@@ -16,9 +16,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dqn_snake.game import engine
-from dqn_snake.game.checks import check_rewards, check_states
+from dqn_snake.game.checks import all_below, check_rewards, check_states
 from dqn_snake.game.engine import ENDINGS, PLAYING, STALL, TURNED, Boards
+from dqn_snake.game.groups import State
 from dqn_snake.game.readonly import Cell, Cells, refuse
+from dqn_snake.game.rules import PLAIN, Rules
 from dqn_snake.game.starts import LateStarts
 from dqn_snake.inputs import InputError, Size, check_board, check_name
 from snake_observations import OBSERVATIONS
@@ -44,7 +46,12 @@ class SnakeEnv:
         observation: str = "ten",
         reward: str | None = "tutorial",
         seed: int | None = None,
+        walls: str = "",
+        wrap: bool = False,
+        foods: int = 1,
     ) -> None:
+        rules = Rules(walls, wrap, foods)
+        board = rules.board if board is None else board
         if cell_size < 1:
             raise InputError(f"cell_size must be at least 1, not {cell_size}")
         if board is None:
@@ -53,7 +60,7 @@ class SnakeEnv:
             width, height = (side * cell_size for side in check_board(board))
         self.map_width, self.map_height = check_board(board)
         self.width, self.height, self.cell_size = width, height, cell_size
-        self.batch = VectorSnakeEnv([board], observation, reward, seed=seed)
+        self.batch = VectorSnakeEnv([board], observation, reward, seed=seed, rules=rules)
         self.action_dim = self.batch.action_dim
         self._window: Any = None
 
@@ -66,7 +73,7 @@ class SnakeEnv:
     ) -> np.ndarray:
         """Start a game, at random or from `snake` (head first) and `food`. Return its state."""
         if snake is not None:
-            engine.check_position((self.map_width, self.map_height), snake, food)
+            self.batch.boards.check_position(0, snake, food)
         elif food is not None:
             raise InputError("food can only be placed together with a snake")
         self.batch.reset(seed)
@@ -151,7 +158,11 @@ class Outcome(NamedTuple):
 
 
 class VectorSnakeEnv:
-    """Many games at once, one for each of `sizes`. `states` holds what each one shows now."""
+    """Many games at once, one for each of `sizes`. `states` holds what each one shows now.
+
+    `walls`, `wrap` and `foods` hold for all boards. In their place, `rules` can list a `Rules` for
+    each board. `later` lists a size and rules for each board, which it takes after `move_on`.
+    """
 
     def __init__(
         self,
@@ -164,22 +175,32 @@ class VectorSnakeEnv:
         first_game: int = 0,  # the number of the first board's game
         max_moves: int | None = None,
         late_starts: float = 0.0,
+        walls: str = "",
+        wrap: bool = False,
+        foods: int = 1,
+        rules: Rules | Sequence[Rules] | None = None,
+        later: Sequence[tuple[Size, Rules]] | None = None,
     ) -> None:
         self.observation = OBSERVATIONS[check_name("observation", observation, OBSERVATIONS)]
         self.reward = None if reward is None else REWARDS[check_name("reward", reward, REWARDS)]
         if not sizes:
             raise InputError("there must be at least one board")
-        if self.observation.one_size and len(set(map(check_board, sizes))) > 1:
-            raise InputError(f"the observation '{observation}' needs one board size, not several")
+        for_all = Rules(walls, wrap, foods)
+        if rules is not None and for_all != PLAIN:
+            raise InputError("give either rules, or walls, wrap and foods, but not both")
         self.names = f"the observation '{observation}'", f"the reward '{reward}'"
         self.purpose, self.first_game, self.max_moves = purpose, first_game, max_moves
-        self.boards = Boards(sizes, self._seeds(seed, len(sizes)))
+        seeds = self._seeds(seed, len(sizes))
+        self.boards = Boards(sizes, seeds, for_all if rules is None else rules, later)
+        if self.observation.one_size and len({level.size for level in self.boards.levels}) > 1:
+            raise InputError(f"the observation '{observation}' needs one board size, not several")
+        self.moved_on = False
         self.states = self._first_states(self.boards)
         self.state_shape: tuple[int, ...] = self.states.shape[1:]
         self.action_dim = self.observation.action_dim
         self.late_starts = None
         if late_starts:
-            self.late_starts = LateStarts(self.boards, late_starts, int(self._seeds(seed, 1)[0]))
+            self.late_starts = LateStarts(self.boards, late_starts, int(seeds[0]), bool(later))
 
     def __len__(self) -> int:
         return len(self.boards)
@@ -226,10 +247,16 @@ class VectorSnakeEnv:
 
     def restart(self, which: np.ndarray, late_starts: LateStarts | None = None) -> None:
         """Start new games on the boards with these indices."""
+        if self.moved_on:
+            self.boards.move_on(which)
         self.boards.restart(which)
         if late_starts:
             late_starts.replace(self.boards, which)
         self.observe_afresh(which)
+
+    def move_on(self) -> None:
+        """From now on, each board takes its `later` size and rules when its next game starts."""
+        self.moved_on = True
 
     def reseed(self, which: np.ndarray, seeds: Any) -> None:
         """Set the state of these boards' random generators."""
@@ -244,7 +271,7 @@ class VectorSnakeEnv:
         """The compiled rules check no bounds, so nothing else may reach them."""
         actions = np.asarray(actions)
         whole = actions.dtype.kind in "iu" and actions.shape == (len(self),)
-        if not whole or actions.min() < 0 or actions.max() >= self.action_dim:
+        if not whole or not all_below(actions.astype(np.int64, copy=False), self.action_dim):
             raise InputError(
                 f"each board takes one action from 0 to {self.action_dim - 1}, not {actions}"
             )
@@ -261,11 +288,12 @@ class VectorSnakeEnv:
 
     def state_dict(self) -> dict[str, Any]:
         late = self.late_starts.state_dict() if self.late_starts else None
-        return {"boards": self.boards.state_dict(), "states": self.states, "late_starts": late}
+        state = {"boards": self.boards.state_dict(), "states": self.states, "late_starts": late}
+        return state | {"moved_on": self.moved_on}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.boards.load_state_dict(state["boards"])
-        self.states = state["states"]
+        self.states, self.moved_on = state["states"], state.get("moved_on", False)
         if self.late_starts:
             self.late_starts.load_state_dict(state["late_starts"])
 
@@ -280,7 +308,9 @@ class VectorSnakeEnv:
         return Outcome(self.states, rewards, dones, ended, boards.ending, boards.score)
 
     def _observe(self, boards: Boards) -> np.ndarray:
-        return check_states(self.observation.function(boards), len(boards), self.names[0])
+        function = self.observation.function
+        fresh = isinstance(function, State)
+        return check_states(function(boards), len(boards), self.names[0], fresh)
 
     def _first_states(self, boards: Boards) -> np.ndarray:
         return np.concatenate([self._observe(boards)] * self.observation.frames, axis=1)

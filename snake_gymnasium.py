@@ -9,7 +9,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from dqn_snake.game.engine import ENDINGS, PLAYING, Boards, check_position
+from dqn_snake.game.engine import ENDINGS, PLAYING, Boards
 from dqn_snake.game.picture import board_picture
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, check_name
 from env_snake import TRAINING, SnakeEnv, VectorSnakeEnv
@@ -128,7 +128,7 @@ class GymnasiumVectorSnakeEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         if chosen.dtype != bool or chosen.shape != (self.num_envs,) or not chosen.any():
             raise InputError(f"reset_mask must be {self.num_envs} bools, at least one of them True")
         if snake is not None:
-            check_position(self.board, snake, food)
+            self.games.boards.check_position(0, snake, food)
         elif food is not None:
             raise InputError("food can only be placed together with a snake")
 

@@ -9,19 +9,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dqn_snake.game import labels, sight
-from dqn_snake.game.engine import (
+from dqn_snake.game import labels
+from dqn_snake.game.engine import NEVER, Boards
+from dqn_snake.game.features import features, open_space
+from dqn_snake.game.food import FOOD
+from dqn_snake.game.geometry import (
     TURN_LEFT,
     TURN_RIGHT,
     TURNED,
-    Boards,
-    cell_at,
+    Line,
+    along,
+    line_from,
     neighbour,
+    point_of,
     seen_from_head,
 )
-from dqn_snake.game.features import features, open_space
+from dqn_snake.game.groups import State
 from dqn_snake.game.labels import Inputs
-from dqn_snake.game.nearby import VALUE_ONLY, nearby, no_parity
 from dqn_snake.jit import kernel
 
 
@@ -39,6 +43,23 @@ class Observation(NamedTuple):
         return 3 if self.turns else 4
 
 
+def from_groups(state: State) -> Observation:
+    """A list of groups from dqn_snake/game/groups.py knows its own labels."""
+    return Observation(state, turns=True, value_only=state.value_only, inputs=state.inputs)
+
+
+AROUND = ("blocked", "stays", "food")
+FOR_THE_VALUE = ("far_food", "far_tail", "far_walls", "board")
+
+close = State(*AROUND, "lap_hunger", "parity", "odd_walls", "distances", *FOR_THE_VALUE)
+far_sight = close.plus("lines", "food_sides", "age", "food_rays")
+nearby = State(*AROUND, "tail", "hunger", "wall_parity", *FOR_THE_VALUE)
+no_parity = State(*AROUND, "tail", "hunger", "blank_parity", *FOR_THE_VALUE)
+sight = State(
+    *AROUND, "tail", "hunger", "parity", "odd_walls", "lines", *FOR_THE_VALUE, "food_rays"
+)
+
+
 def ten(boards: Boards) -> np.ndarray:
     """The tutorial's state: danger and food to the right, ahead and left, then the heading."""
     return _ten(boards.games, boards.expiry)
@@ -50,11 +71,11 @@ def ten_and_turn(boards: Boards) -> np.ndarray:
 
 
 def pixels(boards: Boards) -> np.ndarray:
-    """A grey picture, one pixel a cell: black ground, grey body, light head and white food."""
-    picture = np.where(boards.life() > 0, np.uint8(85), np.uint8(0))
-    each = np.arange(len(boards))
-    for (x, y), grey in ((boards.food.T, 255), (boards.head.T, 170)):
-        picture[each, y, x] = grey
+    """A grey picture, one pixel a cell: from black ground over walls, body and head to the food."""
+    life, (x, y) = boards.life(), boards.head.T
+    picture = np.zeros(life.shape, np.uint8)
+    picture[life < 0], picture[life > 0], picture[boards.food_map()] = 40, 85, 255
+    picture[np.arange(len(boards)), y, x] = 170
     return picture[:, None]
 
 
@@ -68,9 +89,12 @@ def image(boards: Boards) -> np.ndarray:
 
 
 OBSERVATIONS = {
-    "nearby": Observation(nearby, turns=True, value_only=VALUE_ONLY, inputs=labels.NEARBY),
-    "no-parity": Observation(no_parity, turns=True, value_only=VALUE_ONLY, inputs=labels.NEARBY),
-    "sight": Observation(sight.sight, turns=True, value_only=sight.VALUE_ONLY, inputs=labels.SIGHT),
+    "close": from_groups(close),
+    "close-no-parity": from_groups(close.without("parity")),
+    "far-sight": from_groups(far_sight),
+    "nearby": from_groups(nearby),
+    "no-parity": from_groups(no_parity),
+    "sight": from_groups(sight),
     "ten": Observation(ten, inputs=labels.TEN),
     "ten-and-turn": Observation(ten_and_turn, turns=True, inputs=labels.TEN_AND_TURN),
     "features": Observation(features, turns=True, inputs=labels.FEATURES),
@@ -104,17 +128,25 @@ def _image(games: np.ndarray, expiry: np.ndarray) -> np.ndarray:
     side = max(games[0].width, games[0].height) + 1  # square, so that it can be turned
     planes = np.zeros((len(games), 4, side, side), np.uint8)
     for i, game in enumerate(games):
-        planes[i, BLOCKED_PLANE] = 255
-        for y in range(game.height):
-            for x in range(game.width):
-                cell = cell_at(game, x, y)
-                ahead, right = seen_from_head(game, cell)
-                row, column = (side // 2 - ahead) % side, (side // 2 + right) % side
-                life = expiry[i, cell] - game.clock
-                if life > 0:
-                    planes[i, LIFE_PLANE, row, column] = 255 * life // game.length
-                    planes[i, TAIL_PLANE, row, column] = 255 * (life == 1)
-                else:
-                    planes[i, BLOCKED_PLANE, row, column] = 0
-                    planes[i, FOOD_PLANE, row, column] = 255 * (cell == game.food)
+        x, y = point_of(game, game.head)
+        forth = line_from(game, x, y, game.heading)
+        aside = line_from(game, x, y, TURNED[game.heading, TURN_RIGHT])
+        for row in range(side):
+            middle = game.head + _in_view(forth, side // 2 - row, side)
+            for column in range(side):
+                until = expiry[i, middle + _in_view(aside, column - side // 2, side)]
+                life = 0 if until == NEVER else max(until - game.clock, 0)
+                planes[i, BLOCKED_PLANE, row, column] = 255 * (until > game.clock)
+                planes[i, LIFE_PLANE, row, column] = 255 * life // game.length
+                planes[i, FOOD_PLANE, row, column] = 255 * (until == FOOD)
+                planes[i, TAIL_PLANE, row, column] = 255 * (life == 1)
     return planes
+
+
+@kernel
+def _in_view(line: Line, moves: int, side: int) -> int:
+    """`along`, in a view that shows the far side of the board behind its wall."""
+    if line.wrap:
+        return along(line, moves % line.cells)
+    place = line.place + moves
+    return along(line, moves + side * (int(place < 0) - int(place >= side)))

@@ -62,7 +62,7 @@ def lanes(boards: Boards, move: Move) -> np.ndarray:
 
     # Lanes fill an odd board to within two cells. That counts as its win, and the death that must
     # follow is free: otherwise the snake would sooner starve than get there.
-    cells = boards.width * boards.height
+    cells = boards.open_cells
     to_go = cells - 2 * (cells % 2) - boards.length
     earned = move.ate * np.where(to_go == 1, 4.0, 1.0) - cost
     return np.where(move.died, -6.0 * (to_go > 0), earned)

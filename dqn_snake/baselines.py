@@ -45,7 +45,7 @@ def random(envs: VectorSnakeEnv) -> np.ndarray:
 
 def greedy(envs: VectorSnakeEnv) -> np.ndarray:
     """Towards the food by any safe move."""
-    offset = envs.boards.food - envs.boards.head
+    offset = envs.boards.food_offset
     distance = abs(offset[:, :1] - DX) + abs(offset[:, 1:] - DY)
     allowed = envs.safe_moves & (np.arange(4) != REVERSE[envs.boards.heading, None])
     return np.where(allowed, -distance, -np.inf)

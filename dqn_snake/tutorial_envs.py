@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,12 @@ class SnakeEnvBatch(VectorSnakeEnv):
         **options: Any,
     ) -> None:
         super().__init__(sizes, observation, reward, seed=seed, **options)
-        self.envs = [SnakeEnv(board=size, observation=observation, reward=reward) for size in sizes]
+        self.envs = [
+            SnakeEnv(
+                board=size, observation=observation, reward=reward, **asdict(self.boards.rules(i))
+            )
+            for i, size in enumerate(sizes)
+        ]
         self.reseed(np.arange(len(self)), self._seeds(seed, len(self)))
         self.states = self._checked([self._reset(i) for i in range(len(self))])
         self.state_shape = self.states.shape[1:]
@@ -47,6 +53,8 @@ class SnakeEnvBatch(VectorSnakeEnv):
         return self._outcome(paid, ended & ~truncated, ended, self.boards.score > scores)
 
     def restart(self, which: np.ndarray, late_starts: LateStarts | None = None) -> None:
+        if self.moved_on:
+            self.boards.move_on(which)
         self.states = self.states.copy()
         self.states[which] = self._checked([self._reset(i) for i in which])
         if late_starts and len(late := late_starts.replace(self.boards, which)):

@@ -10,20 +10,37 @@ def add(cell, step, times=1):
     return cell[0] + times * step[0], cell[1] + times * step[1]
 
 
-def manhattan(a, b):
-    return abs(a[0] - b[0]) + abs(a[1] - b[1])
-
-
 class Game:
-    def __init__(self, width, height, snake, food=None):
-        self.width, self.height = width, height
-        self.snake = [tuple(cell) for cell in snake]
-        self.heading = (snake[0][0] - snake[1][0], snake[0][1] - snake[1][1])
-        self.food = tuple(food) if food is not None else None
+    def __init__(self, width, height, snake, foods=(), walls=(), wrap=False, at_once=1):
+        self.width, self.height, self.wrap, self.at_once = width, height, wrap, at_once
+        self.snake, self.foods = [tuple(cell) for cell in snake], [tuple(cell) for cell in foods]
+        self.walls = {tuple(cell) for cell in walls}
+        self.area = width * height - len(self.walls)
+        self.heading = next(s for s in STEPS if self.go(self.snake[1], s) == self.snake[0])
         self.hunger, self.ending, self.last_turn = 0, None, 1
 
-    def inside(self, cell):
+    def go(self, cell, step, times=1):
+        x, y = add(cell, step, times)
+        return (x % self.width, y % self.height) if self.wrap else (x, y)
+
+    def way(self, start, end):
+        """In x and y. Of the ways round a wrapped board the shortest, and the direct on a tie."""
+        laps = [0, -1, 1] if self.wrap else [0]
+        sides = zip(start, end, (self.width, self.height), strict=True)
+        return [min((b - a + lap * side for lap in laps), key=abs) for a, b, side in sides]
+
+    def distance(self, start, end):
+        return sum(map(abs, self.way(start, end)))
+
+    @property
+    def food(self):
+        return min(self.foods, key=lambda food: self.distance(self.snake[0], food), default=None)
+
+    def on_board(self, cell):
         return 0 <= cell[0] < self.width and 0 <= cell[1] < self.height
+
+    def inside(self, cell):
+        return self.on_board(cell) and cell not in self.walls
 
     def blocked(self, cell):
         return not self.inside(cell) or cell in self.snake
@@ -32,7 +49,9 @@ class Game:
         return [(x, y) for y in range(self.height) for x in range(self.width)]
 
     def draw_food(self):
-        self.food = random.choice([cell for cell in self.cells() if cell not in self.snake])
+        while len(self.foods) < min(self.at_once, self.area - len(self.snake)):
+            free = [c for c in self.cells() if not self.blocked(c) and c not in self.foods]
+            self.foods.append(random.choice(free))
 
     def turns(self):
         """The snake's left, ahead and its right, as they are on the screen."""
@@ -40,33 +59,35 @@ class Game:
         return [(dy, -dx), (dx, dy), (-dy, dx)]
 
     def step(self, action):
-        """Return the tutorial's reward. After a meal there is no food until the caller sets it."""
+        """Return the tutorial's reward. After a meal, the caller lays the next food."""
         step = STEPS[action] if STEPS[action] in self.turns() else self.heading
         self.last_turn, self.heading = self.turns().index(step), step
-        cell = add(self.snake[0], step)
+        cell = self.go(self.snake[0], step)
         if self.blocked(cell):
             self.ending = "body" if self.inside(cell) else "wall"
             return -20 if self.inside(cell) else -10
-        before, after = manhattan(self.snake[0], self.food), manhattan(cell, self.food)
+        before = self.distance(self.snake[0], self.food)
+        after = min(self.distance(cell, food) for food in self.foods)
         reward = 0.5 * (before - after) + 1 / (after + 1)
         self.snake.insert(0, cell)
-        if cell == self.food:
-            self.food, self.hunger = None, 0
-            if len(self.snake) == self.width * self.height:
+        if cell in self.foods:
+            self.foods.remove(cell)
+            self.hunger = 0
+            if len(self.snake) == self.area:
                 self.ending = "win"
             return reward + 10
         self.snake.pop()
         self.hunger += 1
-        if self.hunger >= 3 * self.width * self.height:
+        if self.hunger >= 3 * self.area:
             self.ending = "stall"
         return reward
 
     def ten(self):
         head, sides = self.snake[0], self.turns()[::-1]
-        away = manhattan(head, self.food)
+        away, way = self.distance(head, self.food), self.way(head, self.food)
         return (
-            [self.blocked(add(head, side)) for side in sides]
-            + [add(head, side, away) == self.food for side in sides]
+            [self.blocked(self.go(head, side)) for side in sides]
+            + [[away * side[0], away * side[1]] == way for side in sides]
             + [self.heading == step for step in STEPS]
         )
 
@@ -74,68 +95,100 @@ class Game:
         return len(self.snake) - self.snake.index(cell) if cell in self.snake else 0
 
     def at(self, ahead, right):
-        return add(add(self.snake[0], self.heading, ahead), self.turns()[2], right)
+        return self.go(add(self.snake[0], self.heading, ahead), self.turns()[2], right)
 
     def offset(self, cell):
-        dx, dy = cell[0] - self.snake[0][0], cell[1] - self.snake[0][1]
+        dx, dy = self.way(self.snake[0], cell)
         return [dx * x + dy * y for x, y in self.turns()[1:]]
 
-    def nearby(self):
-        area, length = self.width * self.height, len(self.snake)
-        cells = [self.at(a, r) for a in range(2, -3, -1) for r in range(-2, 3)]
-        lives = [life and life / (life + area - length) for life in map(self.life, cells)]
-        window = [*map(self.blocked, cells), *lives]
-        offsets = self.offset(self.food) + self.offset(self.snake[-1])
-        near = [sorted([-3, offset, 3])[1] == n for offset in offsets for n in range(-3, 4)]
-        walls, longest = [], max(self.width, self.height)
-        for ahead, right in [(1, 0), (0, 1), (-1, 0), (0, -1)]:
-            walls.append(sum(self.inside(self.at(n * ahead, n * right)) for n in range(1, longest)))
-        far = [n / longest for n in offsets + walls]
-        sizes = [length / area, 8 / (8 + area - length), 50 / (50 + area)]
-        hunger = self.hunger / (self.hunger + area)
-        return [*map(float, window + near), hunger, *(n % 2 for n in walls), *far, *sizes]
+    def stays(self, life):
+        return life and life / (life + self.area - len(self.snake))
 
-    def sight(self):
-        free, near = self.width * self.height - len(self.snake), self.nearby()
-        (head_x, head_y), (food_x, food_y) = self.snake[0], self.food
+    def sides(self):
+        """Ahead, right, behind and left."""
         left, ahead, right = self.turns()
-        behind = -ahead[0], -ahead[1]
+        return [ahead, right, (-ahead[0], -ahead[1]), left]
 
-        def stays(life):
-            return life and life / (life + free)
+    def edges(self):
+        steps = range(1, max(self.width, self.height))
+        return [
+            sum(self.on_board(add(self.snake[0], way, n)) for n in steps) for way in self.sides()
+        ]
 
-        def ray(step):
-            cells = next(n for n in range(1, 999) if self.blocked(add(self.food, step, n)))
-            return cells, self.life(add(self.food, step, cells))
+    def ray(self, step):
+        """The distance from the food to the first blocked cell, or a whole lap, and that cell."""
+        cells = [self.go(self.food, step, n) for n in range(1, 99)]
+        return next((n, c) for n, c in enumerate(cells, 1) if self.blocked(c) or c == self.food)
 
-        def longest_life(corner):
-            ends = [(self.snake[0], corner), (corner, self.food)]
-            on_line = [
-                cell
-                for cell in self.snake[1:]
-                if any(manhattan(a, cell) + manhattan(cell, b) == manhattan(a, b) for a, b in ends)
-            ]
-            return max(map(self.life, on_line), default=0)
+    def runs_right(self, cell, step):
+        """Which way the body crosses a ray that goes by `step`: 1 to the right, -1 to the left."""
+        right, links = (-step[1], step[0]), list(zip(self.snake[1:], self.snake, strict=False))
+        links = [(older, newer) for older, newer in links if cell in (older, newer)]
+        rightward = any(self.go(older, right) == newer for older, newer in links)
+        return rightward - any(self.go(newer, right) == older for older, newer in links)
 
-        # From the top and left walls. The two others have the opposite parity, as on an even board.
-        parity = {UP: head_y % 2, DOWN: 1 - head_y % 2, LEFT: head_x % 2, RIGHT: 1 - head_x % 2}
+    def line_lives(self):
+        """The longest life on each L-shaped line to the food. A wall counts as the whole snake."""
+        ahead, right = self.offset(self.food)
+        forth = [n if ahead > 0 else -n for n in range(1, abs(ahead) + 1)]
+        aside = [n if right > 0 else -n for n in range(1, abs(right) + 1)]
+        first = [self.at(n, 0) for n in forth] + [self.at(ahead, n) for n in aside]
+        second = [self.at(0, n) for n in aside] + [self.at(n, right) for n in forth]
+        lives = [
+            [len(self.snake) if c in self.walls else self.life(c) for c in line]
+            for line in (first, second)
+        ]
+        return [max(line, default=0) for line in lives]
+
+    def groups(self):
+        """The numbers of each group of inputs, by docs/game.md."""
+        (x, y), area, length, hunger = self.snake[0], self.area, len(self.snake), self.hunger
+        window = [self.at(a, r) for a in range(2, -3, -1) for r in range(-2, 3)]
+        aged = [(1, -1), (1, 0), (1, 1), (0, -1), (0, 1), (2, 0), (0, -2), (0, 2)]
+        food, tail = self.offset(self.food), self.offset(self.snake[-1])
+        ways, edges, longest = self.sides(), self.edges(), max(self.width, self.height)
+        # From the top and left edges. The two others have the opposite parity, as on an even board.
+        parity = {UP: y % 2, DOWN: 1 - y % 2, LEFT: x % 2, RIGHT: 1 - x % 2}
         odd_wall = {
-            RIGHT: self.width % 2 * max(head_x - self.width + 5, 0) / 4,
-            DOWN: self.height % 2 * max(head_y - self.height + 5, 0) / 4,
+            RIGHT: self.width % 2 * max(x - self.width + 5, 0) / 4,
+            DOWN: self.height % 2 * max(y - self.height + 5, 0) / 4,
         }
-        ways, odd_sides = [ahead, right, behind, left], self.width % 2 + self.height % 2
-        state = near[:79] + [parity[way] for way in ways] + [odd_wall.get(way, 0) for way in ways]
-        state += [odd_sides >= 1, odd_sides == 2]
-        corners = [(food_x, head_y), (head_x, food_y)][:: 1 if ahead[0] else -1]
-        lives = [*map(longest_life, corners)]
-        state += [life > 0 for life in lives] + [*map(stays, lives)] + near[83:]
-        cells, lives = zip(*map(ray, ways), strict=True)
-        soonest = min(life or len(self.snake) for life in lives)
-        state += [1 / n for n in cells] + [*map(stays, lives)]
-        return [*map(float, state), stays(soonest), soonest / (soonest + 100), 4 / sum(cells)]
+        odd_sides, on_lines = self.width % 2 + self.height % 2, self.line_lives()
+        reach, met = zip(*map(self.ray, ways), strict=True)
+        lives = [*map(self.life, met)]
+        rays = [1 / n for n in reach] + [*map(self.stays, lives)]
+        soonest = min(life or length for life in lives)
+
+        def one_hot(offsets):
+            return [sorted([-3, offset, 3])[1] == n for offset in offsets for n in range(-3, 4)]
+
+        return {
+            "blocked": [*map(self.blocked, window)],
+            "stays": [self.stays(self.life(cell)) for cell in window],
+            "age": [self.life(self.at(*place)) / length for place in aged],
+            "food": one_hot(food),
+            "tail": one_hot(tail),
+            "hunger": [hunger / (hunger + area)],
+            "lap_hunger": [hunger / (hunger + length + self.width + self.height)],
+            "wall_parity": [n % 2 for n in edges],
+            "parity": [parity[way] for way in ways],
+            "blank_parity": [0] * 4,
+            "odd_walls": [odd_wall.get(way, 0) for way in ways] + [odd_sides >= 1, odd_sides == 2],
+            "lines": [life > 0 for life in on_lines] + [*map(self.stays, on_lines)],
+            "distances": [n / (abs(n) + 6) for n in food]
+            + [3 / (3 + n) for n in edges]
+            + [length / area],
+            "food_sides": rays + [n / length for n in lives] + [*map(self.runs_right, met, ways)],
+            "far_food": [n / longest for n in food],
+            "far_tail": [n / longest for n in tail],
+            "far_walls": [0 if self.wrap else n / longest for n in edges],
+            "board": [length / area, 8 / (8 + area - length), 50 / (50 + area)],
+            "food_rays": [*rays, self.stays(soonest), soonest / (soonest + 100), 4 / sum(reach)],
+        }
 
     def pixels(self):
-        grey = {self.food: 255} | dict.fromkeys(self.snake, 85) | {self.snake[0]: 170}
+        grey = dict.fromkeys(self.walls, 40) | dict.fromkeys(self.foods, 255)
+        grey |= dict.fromkeys(self.snake, 85) | {self.snake[0]: 170}
         return [[grey.get((x, y), 0) for x in range(self.width)] for y in range(self.height)]
 
     def image(self):
@@ -148,12 +201,12 @@ class Game:
                 life = self.life(cell)
                 planes[0][row][column] = 255 * self.blocked(cell)
                 planes[1][row][column] = 255 * life // len(self.snake)
-                planes[2][row][column] = 255 * (cell == self.food)
+                planes[2][row][column] = 255 * (cell in self.foods)
                 planes[3][row][column] = 255 * (life == 1)
         return planes
 
     def beside(self, cell):
-        return [add(cell, step) for step in STEPS]
+        return [self.go(cell, step) for step in STEPS]
 
     def lanes(self, cell):
         (x, y), w, h = cell, self.width, self.height
@@ -168,7 +221,7 @@ class Game:
             steps = [UP if y % 2 else LEFT]
         if w % 2 and h % 2 and y == h - 1 and x >= w - 2:
             steps = [UP, RIGHT] if x == w - 2 else [UP]
-        return [add(cell, step) for step in steps]
+        return [self.go(cell, step) for step in steps]
 
     def reach(self, start, exits):
         found, waiting = {start}, [start]

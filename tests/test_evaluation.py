@@ -252,10 +252,10 @@ def test_records_can_be_checked_without_our_code(who):
     for line in Path("games.jsonl").read_text().splitlines():
         record = json.loads(line)
         foods = map(tuple, record["foods"])
-        game = oracle.Game(*record["board"], record["snake"], next(foods))
+        game = oracle.Game(*record["board"], record["snake"], [next(foods)])
         for letter in record["moves"]:
             assert game.ending is None
-            game.food = game.food or next(foods)
+            game.foods = game.foods or [next(foods)]
             game.step("UDLR".index(letter))
         assert game.ending == record["ending"] and next(foods, None) is None
         scores.append(len(game.snake) - 3)

@@ -14,23 +14,39 @@ from dqn_snake.baselines import AGENTS
 from dqn_snake.game import features as f
 from dqn_snake.game.engine import ENDINGS, TURNED
 from dqn_snake.game.lanes import lane_headings
+from dqn_snake.game.rules import PLAIN, Rules
 from dqn_snake.tutorial_envs import SnakeEnvBatch
 from env_snake import SnakeEnv, VectorSnakeEnv
 from snake_observations import OBSERVATIONS
 
 SIZES = [(4, 4), (5, 5), (6, 5), (5, 8), (7, 9), (8, 6), (12, 11), (4, 13)]
+LEVELS = [  # every combination of the rules
+    (size, Rules(walls, wrap, foods))
+    for size, walls in [((4, 5), ""), ((8, 8), "rocks"), ((5, 4), "#...#/..#../...../#....")]
+    for wrap in (False, True)
+    for foods in (1, 3)
+] + [((4, 4), Rules(foods=99)), ((9, 7), Rules("pillars", True)), ((4, 4), Rules(wrap=True))]
+BOTH = [(size, PLAIN) for size in SIZES] + LEVELS
+FOR_THE_VALUE = "far_food far_tail far_walls board"
+STATES = {  # stored models depend on the order
+    "nearby": f"blocked stays food tail hunger wall_parity {FOR_THE_VALUE}",
+    "no-parity": f"blocked stays food tail hunger blank_parity {FOR_THE_VALUE}",
+    "sight": f"blocked stays food tail hunger parity odd_walls lines {FOR_THE_VALUE} food_rays",
+}
 STEPS = [json.loads(line) for line in (DATA / "tutorial-steps.jsonl").read_text().splitlines()]
 
 
 def twin(boards, i):
-    size = int(boards.width[i]), int(boards.height[i])
-    return oracle.Game(*size, boards.snake(i).tolist(), boards.food[i].tolist())
+    size, rules = (int(boards.width[i]), int(boards.height[i])), boards.rules(i)
+    cells = (part(i).tolist() for part in (boards.snake, boards.foods, boards.wall_cells))
+    return oracle.Game(*size, *cells, rules.wrap, rules.foods)
 
 
-def lockstep(sizes, reward, steps):
+def lockstep(levels, reward, steps):
     """Play the engine and the oracle side by side: mostly well, so that boards get crowded."""
     rng = np.random.default_rng(0)
-    envs = VectorSnakeEnv(sizes, "features", reward, seed=1)
+    sizes, rules = zip(*levels, strict=True)
+    envs = VectorSnakeEnv(sizes, "features", reward, seed=1, rules=rules)
     games = [twin(envs.boards, i) for i in range(len(sizes))]
     for _ in range(steps):
         lots = rng.random((len(sizes), 3))
@@ -47,9 +63,10 @@ def lockstep(sizes, reward, steps):
                 games[i] = twin(envs.boards, i)
                 continue
             assert list(map(tuple, envs.boards.snake(i).tolist())) == game.snake
-            food = tuple(envs.boards.food[i].tolist())
-            assert food == game.food or (game.food is None and not game.blocked(food))
-            game.food = food
+            foods = list(map(tuple, envs.boards.foods(i).tolist()))
+            assert foods[: len(game.foods)] == game.foods and not any(map(game.blocked, foods))
+            assert len(set(foods)) == min(game.at_once, game.area - len(game.snake))
+            game.foods = foods
 
 
 def test_the_tutorials_positions():
@@ -64,7 +81,7 @@ def test_the_tutorials_positions():
 
 def test_rules_reward_and_simple_observations_agree_with_the_oracle():
     endings, headings = Counter(), set()
-    for game, boards, _, _, after, paid, outcome, i in lockstep(SIZES, "tutorial", 500):
+    for game, boards, _, _, after, paid, outcome, i in lockstep(BOTH, "tutorial", 250):
         assert outcome.rewards[i] == pytest.approx(paid, abs=1e-5)
         assert ENDINGS.get(outcome.endings[i]) == after.ending
         assert outcome.dones[i] == (after.ending in ("win", "wall", "body"))
@@ -73,8 +90,10 @@ def test_rules_reward_and_simple_observations_agree_with_the_oracle():
         assert see["ten"] == game.ten()
         assert see["ten-and-turn"] == game.ten() + [turn == game.last_turn for turn in range(3)]
         assert see["pixels"] == [game.pixels()]
-        assert see["nearby"] == pytest.approx(game.nearby(), abs=1e-6)
-        assert see["sight"] == pytest.approx(game.sight(), abs=1e-6)
+        groups = game.groups()
+        for name in (*STATES, "close", "close-no-parity", "far-sight"):
+            names = STATES[name].split() if name in STATES else OBSERVATIONS[name].function.names
+            assert np.allclose(see[name], [n for group in names for n in groups[group]], atol=1e-6)
         assert see["image"] == game.image()
         endings[after.ending] += 1
         headings.add(game.heading)
@@ -82,9 +101,9 @@ def test_rules_reward_and_simple_observations_agree_with_the_oracle():
 
 
 def expected_features(game, lanes):
-    head, area = game.snake[0], game.width * game.height
+    head, area = game.snake[0], game.area
     free, exits = area - len(game.snake), game.lanes if lanes else game.beside
-    cells = [oracle.add(head, step) for step in game.turns()]
+    cells = [game.go(head, step) for step in game.turns()]
     usable = [not game.blocked(cell) and cell in exits(head) for cell in cells]
     if lanes and sum(usable) < 2:
         usable = [False] * 3
@@ -96,8 +115,8 @@ def expected_features(game, lanes):
         if game.blocked(cell):
             fact[f.FATAL] = 1
             continue
-        fact[f.EATS] = cell == game.food
-        fact[f.TOWARD] = oracle.manhattan(cell, game.food) < oracle.manhattan(head, game.food)
+        fact[f.EATS] = cell in game.foods
+        fact[f.TOWARD] = game.distance(cell, game.food) < game.distance(head, game.food)
         for c in set(game.beside(cell)) - {head}:
             fact[f.HUG] += (game.life(c) / (game.life(c) + free) if game.inside(c) else 0.25) / 3
         if path is not None:
@@ -112,7 +131,7 @@ def expected_features(game, lanes):
             fact[f.AREA] = len(region) / free
             fact[f.TAIL] = any(c in region for c in game.beside(game.snake[-1]))
         elif cell in game.lanes(head):
-            body = game.snake if cell == game.food else game.snake[:-1]
+            body = game.snake if cell in game.foods else game.snake[:-1]
             fact[f.LANE] = 1
             fact[f.DEAD_END] = free > 1 and all(
                 c in body or not game.inside(c) for c in exits(cell)
@@ -130,13 +149,13 @@ def expected_features(game, lanes):
 
 def test_features_and_their_reward_agree_with_the_oracle():
     seen = 0
-    for game, boards, state, turn, after, _, outcome, i in lockstep(SIZES, "lanes", 700):
+    for game, boards, state, turn, after, _, outcome, i in lockstep(BOTH, "lanes", 300):
         facts, expected = expected_features(game, lanes=True)
         assert np.allclose(state, expected, atol=1e-6)
         assert np.allclose(f.open_space(boards)[0], expected_features(game, False)[1], atol=1e-6)
         seen += facts.max(axis=0)
 
-        cells, taken = game.width * game.height, facts[turn]
+        cells, taken = game.area, facts[turn]
         goal = cells - 2 if cells % 2 else cells
         tidy = [2 * m[f.SHORTEST] + 3 * m[f.HUG] + 0.05 * t for t, m in enumerate(facts)]
         best = max([tidy[t] for t, m in enumerate(facts) if m[f.LANE] > m[f.COSTLY]], default=0)
@@ -266,7 +285,7 @@ def test_a_stall_is_a_truncation():
 @pytest.mark.parametrize(("reward", "stall"), [("events", 0), ("no-stalling", -4)])
 def test_the_learned_players_are_paid_for_events_alone(reward, stall):
     pay = {None: 0, "win": 4, "wall": -8, "body": -8, "stall": stall}
-    for before, *_, after, _, outcome, i in lockstep(SIZES[:3], reward, 300):
+    for before, *_, after, _, outcome, i in lockstep(BOTH[:3], reward, 300):
         assert outcome.rewards[i] == len(after.snake) - len(before.snake) + pay[after.ending]
     env = SnakeEnv(board=(6, 6), observation="sight", reward=reward)
     env.reset(snake=[(2, 1), (1, 1), (0, 1)], food=(5, 5))

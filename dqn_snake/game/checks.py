@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from dqn_snake.inputs import InputError
+from dqn_snake.jit import kernel
 
 
-def check_states(result: Any, boards: int, source: str) -> np.ndarray:
-    """Floats with one row per board, or pictures as bytes."""
-    states = _numbers(result, source)
+def check_states(result: Any, boards: int, source: str, fresh: bool = False) -> np.ndarray:
+    """Floats with one row per board, or pictures as bytes. A `fresh` array needs no copy."""
+    states = result if fresh else _numbers(result, source)
     if states.ndim < 2 or len(states) != boards or not states.size:
         raise InputError(
             f"{source} must give a row of numbers for each board, "
@@ -18,7 +19,7 @@ def check_states(result: Any, boards: int, source: str) -> np.ndarray:
     if states.dtype == np.uint8 and states.ndim > 2:
         return states
     states = states.astype(np.float32, copy=False)
-    if not np.isfinite(states).all():
+    if not _all_finite(states.ravel()):
         raise InputError(f"{source} gave NaN or infinity; look for a division by zero")
     return states
 
@@ -41,3 +42,20 @@ def _numbers(result: Any, source: str) -> np.ndarray:
     if array.dtype.kind not in "biuf":
         raise InputError(f"{source} must return numbers, not {str(result)[:40]}")
     return array
+
+
+@kernel
+def all_below(numbers: np.ndarray, limit: int) -> bool:
+    """Do all lie from 0 to just under `limit`? One pass, where NumPy's min and max take two."""
+    fine = True
+    for n in range(len(numbers)):
+        fine &= (numbers[n] >= 0) & (numbers[n] < limit)
+    return fine
+
+
+@kernel
+def _all_finite(numbers: np.ndarray) -> bool:
+    fine = True
+    for n in range(len(numbers)):
+        fine &= abs(numbers[n]) < np.float32(np.inf)
+    return fine

@@ -1,54 +1,63 @@
-"""The rules of Snake, once, for a batch of boards of any sizes.
+"""The rules of Snake, once, for a batch of boards of any sizes and levels.
 
-A board is a flat row of cells with a border of wall, so a step is an addition and needs no
-bounds check. The snake is never shifted. Each body cell holds its *expiry*: the time on the
-game's clock at which the tail will leave it. The clock ticks on every move but a meal, so
+The snake is never shifted. Each body cell holds its *expiry*: the time on the game's clock at
+which the tail will leave it. The clock ticks on every move but a meal, so
 
     life = expiry[cell] - game.clock
 
 is the number of moves until the cell is vacated: 1 for the tail, 0 or less for a free cell.
+A wall is a cell that never expires. `ending_of` says which moves end a game.
 """
 
 import copy
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dqn_snake.inputs import InputError, Size, check_board
-from dqn_snake.jit import kernel
-
-Game = Any  # one record of the GAME type below
-Point = tuple[int, int]  # (x, y), from the top left
-
-UP, DOWN, LEFT, RIGHT = range(4)
-DX = np.array([0, 0, -1, 1])
-DY = np.array([-1, 1, 0, 0])
-REVERSE = np.array([DOWN, UP, RIGHT, LEFT])
-
-TURN_LEFT, STRAIGHT, TURN_RIGHT = range(3)
-TURNED = np.array(  # TURNED[heading, turn] is the new heading
-    [[LEFT, UP, RIGHT], [RIGHT, DOWN, LEFT], [DOWN, LEFT, UP], [UP, RIGHT, DOWN]]
+from dqn_snake.game import food as feeding
+from dqn_snake.game.dice import randint, random_bits
+from dqn_snake.game.food import FOOD, draw_foods, nearest_food, remove_food
+from dqn_snake.game.geometry import (  # noqa: F401 (the headings and turns are known from here too)
+    DOWN,
+    DX,
+    DY,
+    LEFT,
+    REVERSE,
+    RIGHT,
+    STRAIGHT,
+    TURN_FOR,
+    TURN_LEFT,
+    TURN_RIGHT,
+    TURNED,
+    UP,
+    Game,
+    Point,
+    cell_at,
+    cell_count,
+    distance,
+    neighbour,
+    offset,
+    point_of,
+    points_of,
 )
-# TURN_FOR[heading, asked] is the turn that gives a heading. Asking for the reverse goes straight.
-TURN_FOR = np.full((4, 4), STRAIGHT)
-TURN_FOR[np.arange(4)[:, None], TURNED] = range(3)
+from dqn_snake.game.rules import PLAIN, STALL_LAPS, START_LENGTH, WALLS, Rules, check_level
+from dqn_snake.inputs import InputError, Size
+from dqn_snake.jit import kernel
 
 PLAYING, WIN, WALL, BODY, STALL = range(5)
 ENDINGS = {WIN: "win", WALL: "wall", BODY: "body", STALL: "stall"}
 
-START_LENGTH = 3
-STALL_LAPS = 3  # a game stalls after this many moves per cell without a meal
 NEVER = 2**31 - 1  # the expiry of a wall: twice the moves that a fixed tour takes to win 256x256
+START_TRIES = 64  # at the tutorial's starting places, before any other place will do
 
 GAME = np.dtype(
     [
         ("width", np.int64),
         ("height", np.int64),
         ("head", np.int64),  # a cell
-        ("food", np.int64),  # a cell; the head's own once the board is full
+        ("food", np.int64),  # the nearest food's cell; the head's own once the board is full
         ("heading", np.int64),
         ("turn", np.int64),  # the last move, as a turn
         ("length", np.int64),
@@ -56,8 +65,16 @@ GAME = np.dtype(
         ("moves", np.int64),
         ("hunger", np.int64),  # moves since the last meal
         ("ending", np.int64),
-        ("random", np.uint64),  # each board has its own generator, so no game depends on another
-    ]
+        ("random", np.uint64),  # the state of the board's own generator
+        ("open_cells", np.int64),  # those that are no wall: the length that wins
+        ("at_once", np.int64),  # the number of foods that the rules ask for
+        ("lying", np.int64),  # the number of foods on the board
+        ("level", np.int16),  # an index into `Boards.levels`
+        ("later", np.int16),  # the level that `Boards.move_on` leads to
+        ("wrap", np.bool_),
+        ("drawn", np.bool_),  # the walls are drawn anew for each game
+    ],
+    align=True,
 )
 
 
@@ -68,8 +85,8 @@ class Move(NamedTuple):
     turn: np.ndarray  # the same as TURN_LEFT, STRAIGHT or TURN_RIGHT
     ate: np.ndarray
     ending: np.ndarray  # PLAYING, WIN, WALL, BODY or STALL
-    distance_before: np.ndarray  # Manhattan distance from the head to the food
-    distance_after: np.ndarray  # to that same food
+    distance_before: np.ndarray  # Manhattan distance from the head to the nearest food
+    distance_after: np.ndarray  # from the cell that is entered, before any new food appears
     states: np.ndarray | None = None  # what the agent was shown before it chose
     observation: Callable[..., np.ndarray] | None = None  # the function that made those
 
@@ -87,52 +104,110 @@ class Move(NamedTuple):
 
 
 class Boards:
-    """A batch of games. Its properties are NumPy arrays with one entry per board."""
+    """A batch of games. Its properties are NumPy arrays with one entry per board.
 
-    ARRAYS = ("games", "expiry", "trail")
+    `rules` holds for all boards, or lists the rules of each. `later` lists a second size and rules
+    for each board, which `move_on` gives it.
+    """
 
-    def __init__(self, sizes: Sequence[Size], seeds: np.ndarray) -> None:
-        width, height = np.array([check_board(size) for size in sizes]).T
+    ARRAYS = ("games", "expiry", "trail", "food_cells")
+
+    def __init__(
+        self,
+        sizes: Sequence[Size],
+        seeds: np.ndarray,
+        rules: Rules | Sequence[Rules] = PLAIN,
+        later: Sequence[tuple[Size, Rules]] | None = None,
+    ) -> None:
+        rules = [rules] * len(sizes) if isinstance(rules, Rules) else rules
+        if len(rules) != len(sizes) or (later is not None and len(later) != len(sizes)):
+            raise InputError(f"rules and later need one entry for each of the {len(sizes)} boards")
+        first = [check_level(*level) for level in zip(sizes, rules, strict=True)]
+        second = first if later is None else [check_level(*level) for level in later]
+        self.levels = sorted({*first, *second})
+        numbers = {level: number for number, level in enumerate(self.levels)}
         self.games = np.zeros(len(sizes), GAME)
-        self.games["width"], self.games["height"], self.games["random"] = width, height, seeds
+        self.games["random"], self.games["later"] = seeds, [numbers[level] for level in second]
+
+        width, height = np.array([level.size for level in self.levels]).T
+        area, foods = int((width * height).max()), max(rules.foods for _, rules in self.levels)
         self.expiry = np.zeros((len(sizes), ((width + 2) * (height + 2)).max()), np.int32)
         # The body in order: a ring in which trail[expiry % its size] is the cell.
-        self.trail = np.zeros((len(sizes), (width * height).max()), np.int32)
+        self.trail = np.zeros((len(sizes), area), np.int32)
+        self.food_cells = np.zeros((len(sizes), min(foods, area)), np.int32)
+        drawn = any(rules.walls in WALLS for _, rules in self.levels)
+        self._rng = np.random.default_rng(0) if drawn else None  # each use sets its state
+        self._set_levels(np.arange(len(sizes)), np.array([numbers[level] for level in first]))
         self.restart(np.arange(len(sizes)))
 
     def __len__(self) -> int:
         return len(self.games)
 
-    def restart(self, which: np.ndarray) -> None:
+    def restart(self, which: np.ndarray, keep_walls: bool = False) -> None:
         """Start new games on the boards with these indices."""
-        _restart(self.games, self.expiry, self.trail, which)
+        if self._rng is not None and not keep_walls:
+            self._draw_walls(which[self.games["drawn"][which]], self._rng)
+        _restart(self.games, self.expiry, self.trail, self.food_cells, which)
+
+    def move_on(self, which: np.ndarray) -> None:
+        """Give these boards their later size and rules. They must be restarted next."""
+        which = which[self.games["level"][which] != self.games["later"][which]]
+        if len(which):
+            self._set_levels(which, self.games["later"][which])
 
     def preview(self, headings: np.ndarray) -> Move:
         """Say what these headings would do, and change nothing."""
-        return Move(*_preview(self.games, self.expiry, headings))
+        return Move(*_preview(self.games, self.expiry, self.food_cells, headings))
 
     def advance(self, move: Move) -> None:
         """Make a previewed move. A game that is over stays as it is."""
-        _advance(self.games, self.expiry, self.trail, move.turn, move.ate, move.ending)
+        _advance(self.games, self.expiry, self.trail, self.food_cells, move.turn, move.ending)
 
-    def place(self, index: int, snake: Sequence[Point], food: Point | None = None) -> None:
-        """Start a game from a given position, head first. Without `food`, it is drawn."""
+    def place(self, index: int, snake: Sequence[Point], food: Any = None) -> None:
+        """Start a game from a given position, head first, among the walls that the board has.
+
+        `food` is one cell or a list of them. Foods that are not given are drawn.
+        """
+        body, foods, heading = self.check_position(index, snake, food)
+        _lay_snake(*self._rows(index), body, heading)
+        if len(foods):
+            feeding.set_foods(self.games[index], self.expiry[index], self.food_cells[index], foods)
+
+    def check_position(
+        self, index: int, snake: Sequence[Point], food: Any
+    ) -> tuple[np.ndarray, np.ndarray, int]:
+        """The cells of the snake and the foods, and the heading, if the rules could lead there."""
         game = self.games[index]
-        points = check_position((int(game["width"]), int(game["height"])), snake, food)
-        (x, y), (neck_x, neck_y) = points[:2]
-        heading = int(np.flatnonzero((x - neck_x == DX) & (y - neck_y == DY))[0])
-        cells = np.array([cell_at(game, x, y) for x, y in points])
-        _lay_snake(game, self.expiry[index], self.trail[index], cells[: len(snake)], heading)
-        if food is not None:
-            game["food"] = cells[-1]
+        body, foods = self._cells(index, snake), self._cells(index, _listed(food))
+        shortest, free = max(START_LENGTH, 2), game["open_cells"] - len(body)
+        if len(body) < shortest or free < 1:
+            raise InputError(f"the snake must be at least {shortest} long and leave a cell free")
+        if len({*body.tolist(), *foods.tolist()}) < len(body) + len(foods):
+            raise InputError("the snake must not cross itself or cover the food")
+        if len(foods) > game["at_once"]:
+            raise InputError(f"{len(foods)} foods are given, but the rules lay {game['at_once']}")
+        headings = _headings_along(game, body)
+        if (headings < 0).any():
+            raise InputError("each cell of the snake must be beside the one before it")
+        return body, foods, int(headings[0])
 
-    def replay(self, headings: np.ndarray, foods: np.ndarray) -> None:
-        """Make these moves on a single board, with given foods, for as long as the rules allow."""
-        _replay(self.games, self.expiry, self.trail, headings.astype(np.int64), foods)
+    def put_food(self, index: int, point: Point) -> None:
+        """Move one board's nearest food to a cell that holds nothing."""
+        game, expiry, _, foods = self._rows(index)
+        (cell,) = self._cells(index, [point])
+        if not (game["lying"] and feeding.is_empty(game, expiry, cell)):
+            raise InputError("the food can only be moved to a free cell")
+        lying = foods[: game["lying"]]
+        feeding.set_foods(game, expiry, foods, np.where(lying == game["food"], cell, lying))
 
-    def move_food(self, which: np.ndarray) -> None:
-        """Draw the food anew on the boards with these indices."""
-        _move_food(self.games, self.expiry, which)
+    def replay(self, headings: np.ndarray, foods: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Make these moves on a single board, for as long as the rules allow.
+
+        `foods` lists the x and y of all foods in the order of appearance, from those that lie now.
+        Return the x and y of the head after each move, and whether it ate.
+        """
+        heads, ate = _replay(*self._rows(0), headings.astype(np.int64), foods)
+        return points_of(heads, self.games["width"]), ate
 
     def take(self, which: np.ndarray) -> "Boards":
         """A copy of the boards with these indices."""
@@ -146,16 +221,11 @@ class Boards:
         for name in self.ARRAYS:
             getattr(self, name)[which] = getattr(source, name)
 
-    def copy_from(self, source: "Boards", which: np.ndarray, places: np.ndarray) -> None:
-        """Quicker than `put(places, source.take(which))`. Of two for one place, the first stays."""
-        _copy_games(source.games, which, self.games, places)
-        _copy_rows(source.expiry, which, self.expiry, places)
-        _copy_rows(source.trail, which, self.trail, places)
-
     def state_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.ARRAYS}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        state = state if "food_cells" in state else self._with_rules(state)
         for name in self.ARRAYS:
             getattr(self, name)[:] = state[name]
 
@@ -189,18 +259,32 @@ class Boards:
 
     @property
     def filled(self) -> np.ndarray:
-        """The share of the board that the snake covers."""
-        return self.games["length"] / (self.games["width"] * self.games["height"])
+        """The share of the open cells that the snake covers."""
+        return self.games["length"] / self.games["open_cells"]
+
+    @property
+    def open_cells(self) -> np.ndarray:
+        """The number of cells that are no wall, which is the length that wins."""
+        return self.games["open_cells"].copy()
+
+    @property
+    def wrap(self) -> np.ndarray:
+        return self.games["wrap"].copy()
 
     @property
     def head(self) -> np.ndarray:
         """(boards, 2): x and y."""
-        return _points(self.games["head"], self.games["width"])
+        return points_of(self.games["head"], self.games["width"])
 
     @property
     def food(self) -> np.ndarray:
-        """(boards, 2): x and y."""
-        return _points(self.games["food"], self.games["width"])
+        """(boards, 2): x and y of the nearest food."""
+        return points_of(self.games["food"], self.games["width"])
+
+    @property
+    def food_offset(self) -> np.ndarray:
+        """(boards, 2): how far that lies from the head in x and in y, the short way round."""
+        return _food_offsets(self.games)
 
     @property
     def safe_headings(self) -> np.ndarray:
@@ -216,120 +300,167 @@ class Boards:
         """(length, 2): the x and y of one board's snake, head first."""
         game = self.games[index]
         expiries = game["clock"] + np.arange(game["length"], 0, -1)
-        return _points(self.trail[index].take(expiries, mode="wrap"), game["width"])
+        return points_of(self.trail[index].take(expiries, mode="wrap"), game["width"])
+
+    def foods(self, index: int) -> np.ndarray:
+        """(foods, 2): the x and y of all foods on one board, oldest first."""
+        game = self.games[index]
+        return points_of(self.food_cells[index, : game["lying"]], game["width"])
+
+    def rules(self, index: int) -> Rules:
+        return self.levels[self.games["level"][index]].rules
 
     def life(self) -> np.ndarray:
-        """(boards, y, x): each cell's life, 0 if free, and -1 beyond a smaller board's edge."""
+        """(boards, y, x): each cell's life, 0 if it is free, and -1 for a wall."""
+        expiry = self._grids()
+        life = np.maximum(expiry - self.games["clock"][:, None, None], 0)
+        return np.where(expiry == NEVER, -1, life)
+
+    def walls(self) -> np.ndarray:
+        """(boards, y, x): true on a wall, and beyond a smaller board's edge."""
+        return self._grids() == NEVER
+
+    def wall_cells(self, index: int) -> np.ndarray:
+        """(walls, 2): the x and y of the walls inside one board."""
+        return np.argwhere(self._grid(index) == NEVER)[:, ::-1]
+
+    def food_map(self) -> np.ndarray:
+        """(boards, y, x): true where a food lies."""
+        return self._grids() == FOOD
+
+    def _grids(self) -> np.ndarray:
+        """(boards, y, x): the expiries. What lies beyond a smaller board's edge is a wall."""
         games = self.games[:, None, None]
         y, x = np.ogrid[: games["height"].max(), : games["width"].max()]
         inside = (x < games["width"]) & (y < games["height"])
         cells = inside * ((y + 1) * (games["width"] + 2) + x + 1)
-        expiry = self.expiry[np.arange(len(self))[:, None, None], cells]
-        return np.where(inside, np.maximum(expiry - games["clock"], 0), -1)
+        return self.expiry[np.arange(len(self))[:, None, None], cells]
+
+    def _grid(self, index: int) -> np.ndarray:
+        """(y, x): a view of one board's expiries."""
+        width, height = self.levels[self.games["level"][index]].size
+        return self.expiry[index, : (width + 2) * (height + 2)].reshape(height + 2, -1)[1:-1, 1:-1]
+
+    def _rows(self, index: int) -> tuple[Game, np.ndarray, np.ndarray, np.ndarray]:
+        return self.games[index], self.expiry[index], self.trail[index], self.food_cells[index]
+
+    def _cells(self, index: int, given: Any) -> np.ndarray:
+        """The cells at a user's points, which must be open."""
+        try:
+            pairs = [(at["x"], at["y"]) if isinstance(at, Mapping) else at for at in given]
+            points = [(operator.index(x), operator.index(y)) for x, y in pairs]
+        except (TypeError, ValueError, KeyError):
+            raise InputError(
+                "the snake and the food must be (x, y) pairs of whole numbers"
+            ) from None
+        game, grid = self.games[index], self._grid(index)
+        height, width = grid.shape
+        for x, y in points:
+            if not (0 <= x < width and 0 <= y < height):
+                raise InputError(f"the snake and the food must lie on the {width}x{height} board")
+            if grid[y, x] == NEVER:
+                raise InputError(f"the snake and the food cannot lie on the wall at ({x}, {y})")
+        return np.array([cell_at(game, x, y) for x, y in points], np.int64)
+
+    def _set_levels(self, which: np.ndarray, numbers: np.ndarray) -> None:
+        for number in np.unique(numbers).tolist():
+            these, ((width, height), rules) = which[numbers == number], self.levels[number]
+            drawn, at_once = rules.walls in WALLS, min(rules.foods, width * height)
+            fields = ["level", "width", "height", "wrap", "drawn", "at_once"]
+            self.games[fields][these] = number, width, height, rules.wrap, drawn, at_once
+            if not drawn:
+                _lay_walls(self.games, self.expiry, these, rules.draw_walls((width, height), None))
+
+    def _draw_walls(self, which: np.ndarray, rng: np.random.Generator) -> None:
+        """The walls come from the board's own generator, which seeds NumPy's."""
+        state: Any = rng.bit_generator.state
+        for n, (level, seed) in enumerate(_levels_and_seeds(self.games, which).tolist()):
+            state["state"]["state"] = seed
+            rng.bit_generator.state = state
+            size, rules = self.levels[level]
+            _lay_walls(self.games, self.expiry, which[n : n + 1], rules.draw_walls(size, rng))
+
+    def _with_rules(self, old: dict[str, Any]) -> dict[str, Any]:
+        """A state from a checkpoint of format 1 or 2, when all boards were plain."""
+        games, expiry = np.zeros(len(old["games"]), GAME), old["expiry"].copy()
+        for name in old["games"].dtype.names:
+            games[name] = old["games"][name]
+        numbers = {level.size: number for number, level in enumerate(self.levels)}
+        games["level"] = games["later"] = [numbers[s] for s in games[["width", "height"]].tolist()]
+        games["open_cells"] = games["width"] * games["height"]
+        games["at_once"], games["lying"] = 1, games["ending"] != WIN
+        fed = np.flatnonzero(games["lying"])
+        expiry[fed, games["food"][fed]] = FOOD
+        return old | {"games": games, "expiry": expiry, "food_cells": games["food"][:, None]}
 
 
-def check_position(size: Size, snake: Sequence[Point], food: Point | None) -> list[Point]:
-    """Return the snake's cells and then any food as plain ints, if the rules could lead there."""
-    try:
-        given = [*snake] if food is None else [*snake, food]
-        pairs = [(cell["x"], cell["y"]) if isinstance(cell, Mapping) else cell for cell in given]
-        points = [(operator.index(x), operator.index(y)) for x, y in pairs]
-    except (TypeError, ValueError, KeyError):
-        raise InputError("the snake and the food must be (x, y) pairs of whole numbers") from None
-    body = points[: len(snake)]
-    if not START_LENGTH <= len(body) < size[0] * size[1]:
-        raise InputError(f"the snake must be at least {START_LENGTH} long and leave a cell free")
-    if not all(0 <= x < size[0] and 0 <= y < size[1] for x, y in points):
-        raise InputError(f"the snake and the food must lie on the {size[0]}x{size[1]} board")
-    if len(set(points)) < len(points):
-        raise InputError("the snake must not cross itself or cover the food")
-    if any(abs(ax - bx) + abs(ay - by) != 1 for (ax, ay), (bx, by) in pairwise(body)):
-        raise InputError("each cell of the snake must be beside the one before it")
-    return points
+def _listed(food: Any) -> Any:
+    """No food, one cell or a list of cells, as a list."""
+    if food is None:
+        return []
+    several = isinstance(food, Sequence | np.ndarray) and not any(map(np.isscalar, food))
+    return food if several else [food]
 
 
-def _points(cells: np.ndarray, width: np.ndarray) -> np.ndarray:
-    row, column = np.divmod(cells, width + 2)
-    return np.stack([column - 1, row - 1], axis=-1)
-
-
-@kernel
-def _copy_games(source: np.ndarray, which: np.ndarray, to: np.ndarray, places: np.ndarray) -> None:
-    for n in range(len(which) - 1, -1, -1):
-        to[places[n]] = source[which[n]]
-
-
-@kernel
-def _copy_rows(source: np.ndarray, which: np.ndarray, to: np.ndarray, places: np.ndarray) -> None:
-    for n in range(len(which) - 1, -1, -1):
-        row, place = source[which[n]], to[places[n]]
-        for cell in range(len(row)):  # numba's own slice assignment is many times slower
-            place[cell] = row[cell]
-
-
-# Cells
-
-
-@kernel
-def cell_at(game: Game, x: int, y: int) -> int:
-    return (y + 1) * (game.width + 2) + x + 1
-
-
-@kernel
-def point_of(game: Game, cell: int) -> Point:
-    row = cell // (game.width + 2)
-    return cell - row * (game.width + 2) - 1, row - 1
-
-
-@kernel
-def neighbour(game: Game, cell: int, heading: int) -> int:
-    return cell + DX[heading] + DY[heading] * (game.width + 2)
-
-
-@kernel
-def distance(game: Game, cell: int, other: int) -> int:
-    x, y = point_of(game, cell)
-    other_x, other_y = point_of(game, other)
-    return abs(x - other_x) + abs(y - other_y)
-
-
-@kernel
-def seen_from_head(game: Game, cell: int) -> tuple[int, int]:
-    """How far a cell lies ahead of the snake, and how far to its right hand."""
-    x, y = point_of(game, cell)
-    head_x, head_y = point_of(game, game.head)
-    dx, dy = DX[game.heading], DY[game.heading]
-    return (x - head_x) * dx + (y - head_y) * dy, (y - head_y) * dx - (x - head_x) * dy
+# A move
 
 
 @kernel
-def tail_of(game: Game, trail: np.ndarray) -> int:
-    return np.int64(trail[(game.clock + 1) % len(trail)])  # type: ignore[return-value]
-
-
-# The rules
+def ending_of(game: Game, expiry: np.ndarray, cell: int) -> int:
+    """How the game ends if the head enters this cell, or PLAYING."""
+    if expiry[cell] == NEVER:
+        return WALL
+    if expiry[cell] > game.clock:  # the tail's cell counts too
+        return BODY
+    if expiry[cell] == FOOD:
+        return WIN if game.length + 1 == game.open_cells else PLAYING
+    return STALL if game.hunger + 1 >= STALL_LAPS * game.open_cells else PLAYING
 
 
 @kernel
-def _preview(games: np.ndarray, expiry: np.ndarray, asked: np.ndarray) -> tuple[Any, ...]:
-    ate = np.zeros(len(games), np.bool_)
-    headings, turns, ending, before, after = np.zeros((5, len(games)), np.int64)
-    for i, game in enumerate(games):
+def _is_fatal(ending: int) -> bool:
+    return ending in (WALL, BODY)
+
+
+@kernel
+def _make_move(
+    game: Game, expiry: np.ndarray, trail: np.ndarray, foods: np.ndarray, turn: int, ending: int
+) -> bool:
+    """Return whether the snake ate. It is for the caller to lay a new food."""
+    game.moves += 1
+    game.ending = ending
+    game.turn, game.heading = turn, TURNED[game.heading, turn]
+    if _is_fatal(ending):
+        return False  # a dead snake stays where it was, facing what it hit
+    game.head = neighbour(game, game.head, game.heading)
+    ate = expiry[game.head] == FOOD
+    if ate:
+        remove_food(game, expiry, foods, game.head)
+        game.length += 1
+        game.hunger = 0
+    else:
+        game.clock += 1
+        game.hunger += 1
+    expiry[game.head] = game.clock + game.length
+    trail[ring_place(trail, game.clock + game.length)] = game.head
+    return ate
+
+
+@kernel
+def _preview(
+    games: np.ndarray, expiry: np.ndarray, foods: np.ndarray, asked: np.ndarray
+) -> tuple[Any, ...]:
+    ate = np.empty(len(games), np.bool_)
+    headings, turns, ending, before, after = np.empty((5, len(games)), np.int64)
+    for i in range(len(games)):
+        game = games[i]
         turns[i] = TURN_FOR[game.heading, asked[i]]
         headings[i] = TURNED[game.heading, turns[i]]
         cell = neighbour(game, game.head, headings[i])
-        before[i] = distance(game, game.head, game.food)
-        after[i] = distance(game, cell, game.food)
-        area = game.width * game.height
-        if expiry[i, cell] == NEVER:
-            ending[i] = WALL
-        elif expiry[i, cell] > game.clock:  # the tail's cell counts too
-            ending[i] = BODY
-        elif cell == game.food:
-            ate[i] = True
-            ending[i] = WIN if game.length + 1 == area else PLAYING
-        elif game.hunger + 1 >= STALL_LAPS * area:
-            ending[i] = STALL
+        food = nearest_food(game, foods[i], cell) if game.lying > 1 else game.food
+        before[i], after[i] = distance(game, game.head, game.food), distance(game, cell, food)
+        ending[i] = ending_of(game, expiry[i], cell)
+        ate[i] = expiry[i, cell] == FOOD and not _is_fatal(ending[i])
     return headings, turns, ate, ending, before, after
 
 
@@ -338,110 +469,172 @@ def _advance(
     games: np.ndarray,
     expiry: np.ndarray,
     trail: np.ndarray,
+    foods: np.ndarray,
     turns: np.ndarray,
-    ate: np.ndarray,
     ending: np.ndarray,
 ) -> None:
-    for i, game in enumerate(games):
-        if game.ending != PLAYING:
-            continue
-        game.moves += 1
-        game.ending = ending[i]
-        game.turn, game.heading = turns[i], TURNED[game.heading, turns[i]]
-        if game.ending in (WALL, BODY):
-            continue  # a dead snake stays where it was, facing what it hit
-        if ate[i]:
-            game.length += 1
-            game.hunger = 0
-        else:
-            game.clock += 1
-            game.hunger += 1
-        game.head = neighbour(game, game.head, game.heading)
-        expiry[i, game.head] = game.clock + game.length
-        trail[i, (game.clock + game.length) % trail.shape[1]] = game.head
-        if ate[i] and game.ending != WIN:
-            _draw_food(game, expiry[i])
+    for i in range(len(games)):
+        game = games[i]
+        if game.ending == PLAYING:
+            ate = _make_move(game, expiry[i], trail[i], foods[i], turns[i], ending[i])
+            if ate or game.lying > 1:  # or else the same food is still the nearest
+                draw_foods(game, expiry[i], foods[i])
 
 
 @kernel
 def _replay(
-    games: np.ndarray, expiry: np.ndarray, trail: np.ndarray, asked: np.ndarray, foods: np.ndarray
-) -> None:
-    game, eaten = games[0], 0
-    for move in range(len(asked)):
-        _, turns, ate, ending, _, _ = _preview(games, expiry, asked[move : move + 1])
-        _advance(games, expiry, trail, turns, ate, ending)
-        if game.ending != PLAYING:
-            return
-        if ate[0]:
-            eaten += 1
-            if eaten == len(foods):
-                return
-            game.food = cell_at(game, foods[eaten, 0], foods[eaten, 1])
-            if expiry[0, game.food] > game.clock:
-                return
+    game: Game,
+    expiry: np.ndarray,
+    trail: np.ndarray,
+    foods: np.ndarray,
+    asked: np.ndarray,
+    listed: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    heads, ate = np.empty(len(asked), np.int64), np.empty(len(asked), np.bool_)
+    made, laid = 0, game.lying
+    while made < len(asked) and game.ending == PLAYING:
+        turn = TURN_FOR[game.heading, asked[made]]
+        ending = ending_of(game, expiry, neighbour(game, game.head, TURNED[game.heading, turn]))
+        ate[made] = _make_move(game, expiry, trail, foods, turn, ending)
+        heads[made] = game.head
+        made += 1
+        if feeding.foods_missing(game):
+            cell = cell_at(game, listed[laid, 0], listed[laid, 1]) if laid < len(listed) else 0
+            if not feeding.is_empty(game, expiry, cell):  # cell 0 is a wall
+                break
+            feeding.add_food(game, expiry, foods, cell)
+            laid += 1
+    game.food = nearest_food(game, foods, game.head)
+    return heads[:made], ate[:made]
+
+
+# Reading a board
+
+
+@kernel
+def ring_place(trail: np.ndarray, expiry: int) -> Any:
+    """Where the trail holds the body cell with this expiry."""
+    return np.uint32(expiry) % np.uint32(len(trail))
+
+
+@kernel
+def tail_of(game: Game, trail: np.ndarray) -> int:
+    return int(np.int64(trail[ring_place(trail, game.clock + 1)]))
 
 
 @kernel
 def _safe_turns(games: np.ndarray, expiry: np.ndarray) -> np.ndarray:
     safe = np.empty((len(games), 3), np.bool_)
-    for i, game in enumerate(games):
+    for i in range(len(games)):
+        game = games[i]
         for turn in range(3):
             cell = neighbour(game, game.head, TURNED[game.heading, turn])
-            safe[i, turn] = expiry[i, cell] <= game.clock
+            safe[i, turn] = not _is_fatal(ending_of(game, expiry[i], cell))
     return safe
 
 
 @kernel
-def _restart(games: np.ndarray, expiry: np.ndarray, trail: np.ndarray, which: np.ndarray) -> None:
-    cells = np.empty(START_LENGTH, np.int64)
+def _food_offsets(games: np.ndarray) -> np.ndarray:
+    offsets = np.empty((len(games), 2), np.int64)
+    for i, game in enumerate(games):
+        offsets[i, 0], offsets[i, 1] = offset(game, game.head, game.food)
+    return offsets
+
+
+@kernel
+def _headings_along(game: Game, body: np.ndarray) -> np.ndarray:
+    """The heading that leads into each cell of a body from the one behind it, or -1."""
+    headings = np.full(len(body) - 1, -1)
+    for n in range(len(headings)):
+        for heading in range(4):
+            if neighbour(game, body[n + 1], heading) == body[n]:
+                headings[n] = heading
+    return headings
+
+
+# A new game
+
+
+@kernel
+def _levels_and_seeds(games: np.ndarray, which: np.ndarray) -> np.ndarray:
+    both = np.empty((len(which), 2), np.int64)
+    for n, i in enumerate(which):
+        both[n, 0], both[n, 1] = games[i].level, random_bits(games[i])
+    return both
+
+
+@kernel
+def _lay_walls(games: np.ndarray, expiry: np.ndarray, which: np.ndarray, walls: np.ndarray) -> None:
     for i in which:
         game = games[i]
-        if game.width < 11 or game.height < 11:
-            x, y = _randint(game, 2, game.width - 2), _randint(game, 0, game.height - 1)
-        else:
-            x, y = _randint(game, 3, game.width - 8), _randint(game, 3, game.height - 8)
+        expiry[i] = NEVER
+        for y in range(game.height):
+            row = expiry[i, cell_at(game, 0, y) :]
+            for x in range(walls.shape[1]):
+                row[x] = NEVER * walls[y, x]
+        game.open_cells = walls.size - walls.sum()
+
+
+@kernel
+def _restart(
+    games: np.ndarray, expiry: np.ndarray, trail: np.ndarray, foods: np.ndarray, which: np.ndarray
+) -> None:
+    body = np.empty(START_LENGTH, np.int64)
+    for i in which:
+        game = games[i]
+        x, y, heading = _draw_start(game, expiry[i])
         for behind in range(START_LENGTH):
-            cells[behind] = cell_at(game, x - behind, y)
-        _lay_snake(game, expiry[i], trail[i], cells, RIGHT)
+            body[behind] = cell_at(game, x - behind * DX[heading], y - behind * DY[heading])
+        _lay_snake(game, expiry[i], trail[i], foods[i], body, heading)
+
+
+@kernel
+def _draw_start(game: Game, expiry: np.ndarray) -> tuple[int, int, int]:
+    """The head's x and y, and its heading: as in the tutorial, unless walls are in the way."""
+    for _ in range(START_TRIES):
+        if game.width < 11 or game.height < 11:
+            x, y = randint(game, 2, game.width - 2), randint(game, 0, game.height - 1)
+        else:
+            x, y = randint(game, 3, game.width - 8), randint(game, 3, game.height - 8)
+        if _can_start(game, expiry, x, y, RIGHT):
+            return x, y, RIGHT
+    start, found = (0, 0, RIGHT), 0  # there is one, for the level was checked
+    for cell in range(cell_count(game)):
+        x, y = point_of(game, cell)
+        for heading in range(4):
+            if _can_start(game, expiry, x, y, heading):
+                found += 1
+                if randint(game, 1, found) == 1:  # so that each has the same chance in the end
+                    start = x, y, heading
+    return start
+
+
+@kernel
+def _can_start(game: Game, expiry: np.ndarray, head_x: int, head_y: int, heading: int) -> bool:
+    """Are the cells of a straight snake open, and the one ahead of it too?"""
+    for behind in range(-1, START_LENGTH):
+        x, y = head_x - behind * DX[heading], head_y - behind * DY[heading]
+        inside = 0 <= x < game.width and 0 <= y < game.height
+        if not inside or expiry[cell_at(game, x, y)] == NEVER:
+            return False
+    return True
 
 
 @kernel
 def _lay_snake(
-    game: Game, expiry: np.ndarray, trail: np.ndarray, cells: np.ndarray, heading: int
+    game: Game,
+    expiry: np.ndarray,
+    trail: np.ndarray,
+    foods: np.ndarray,
+    body: np.ndarray,
+    heading: int,
 ) -> None:
-    expiry[:] = NEVER
-    for y in range(game.height):
-        expiry[cell_at(game, 0, y) : cell_at(game, game.width, y)] = 0
-    for behind, cell in enumerate(cells):
-        expiry[cell] = len(cells) - behind
-        trail[expiry[cell] % len(trail)] = cell
-    game.head, game.heading, game.turn, game.length = cells[0], heading, STRAIGHT, len(cells)
-    game.clock, game.moves, game.hunger, game.ending = 0, 0, 0, PLAYING
-    _draw_food(game, expiry)
-
-
-@kernel
-def _move_food(games: np.ndarray, expiry: np.ndarray, which: np.ndarray) -> None:
-    for i in which:
-        _draw_food(games[i], expiry[i])
-
-
-@kernel
-def _draw_food(game: Game, expiry: np.ndarray) -> None:
-    """Try cells until one is free. There always is one: a full board is a win."""
-    while True:
-        game.food = _randint(game, 0, cell_at(game, game.width - 1, game.height - 1))
-        if expiry[game.food] <= game.clock:
-            return
-
-
-@kernel
-def _randint(game: Game, low: int, high: int) -> int:
-    """A uniform number from `low` to `high` inclusive, by the SplitMix64 generator."""
-    game.random += np.uint64(0x9E3779B97F4A7C15)
-    bits = game.random
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    bits ^= bits >> np.uint64(31)
-    return low + int(np.int64(bits >> np.uint64(1))) % (high - low + 1)
+    """Clear the board of all but its walls, and lay this snake and new food on it."""
+    for cell in range(cell_count(game)):
+        expiry[cell] = NEVER * (expiry[cell] == NEVER)
+    for behind, cell in enumerate(body):
+        expiry[cell] = len(body) - behind
+        trail[ring_place(trail, expiry[cell])] = cell
+    game.head, game.heading, game.turn, game.length = body[0], heading, STRAIGHT, len(body)
+    game.clock, game.moves, game.hunger, game.lying, game.ending = 0, 0, 0, 0, PLAYING
+    draw_foods(game, expiry, foods)

@@ -6,20 +6,10 @@ docs/game.md gives each number's formula.
 
 import numpy as np
 
-from dqn_snake.game.engine import (
-    DX,
-    DY,
-    NEVER,
-    TURNED,
-    Boards,
-    Game,
-    cell_at,
-    distance,
-    neighbour,
-    point_of,
-    seen_from_head,
-    tail_of,
-)
+from dqn_snake.game.engine import NEVER, Boards, tail_of
+from dqn_snake.game.food import FOOD
+from dqn_snake.game.geometry import TURNED, Game, distance, neighbour
+from dqn_snake.game.groups import State
 from dqn_snake.game.lanes import Pocket, fill_lane_exits, stranded_by
 from dqn_snake.game.search import (
     SEEN,
@@ -38,8 +28,7 @@ LANE, DEAD_END, STRANDS, STRANDED, WAIT, STRANDED_FOOD, COSTLY = range(7, 14)  #
 AREA, TAIL = range(7, 9)  # without
 LANE_FACTS, SPACE_FACTS = COSTLY + 1, TAIL + 1
 
-REACH = 2  # of the window, in cells from the head
-FOOD_AHEAD, FOOD_RIGHT, TAIL_AHEAD, TAIL_RIGHT, FILLED, NEARLY_FULL, SMALL, ODD = range(8)
+OVERVIEW = State("blocked", "far_food", "far_tail", "board_and_odd")
 
 
 def features(boards: Boards) -> np.ndarray:
@@ -58,8 +47,7 @@ def per_move(states: np.ndarray) -> np.ndarray:
 
 
 def _join(facts: np.ndarray, boards: Boards) -> np.ndarray:
-    parts = facts, _window(boards.games, boards.expiry), _overview(boards.games, boards.trail)
-    return np.concatenate([part.reshape(len(boards), -1) for part in parts], axis=1)
+    return np.concatenate([facts.reshape(len(boards), -1), OVERVIEW(boards)], axis=1)
 
 
 @kernel
@@ -68,7 +56,7 @@ def _lane_facts(games: np.ndarray, expiry: np.ndarray) -> np.ndarray:
     exits, scratch = np.empty((2, expiry.shape[1]), np.uint32), new_scratch(expiry.shape[1])
     paths = np.empty(3, np.int64)
     for i, game in enumerate(games):
-        if i == 0 or (game.width, game.height) != (games[i - 1].width, games[i - 1].height):
+        if i == 0 or game.level != games[i - 1].level:
             fill_lane_exits(game, exits)
         paths[:] = UNREACHABLE
         first, second = exits[0, game.head], exits[1, game.head]
@@ -113,7 +101,7 @@ def _note_cell(game: Game, expiry: np.ndarray, cell: int, facts: np.ndarray) -> 
     if expiry[cell] > game.clock:
         facts[FATAL] = 1
         return
-    facts[EATS] = cell == game.food
+    facts[EATS] = expiry[cell] == FOOD
     facts[TOWARD] = distance(game, cell, game.food) < distance(game, game.head, game.food)
     hug = 0.0  # a neighbour counts for more the longer it stays
     for heading in range(4):
@@ -130,7 +118,7 @@ def _note_cell(game: Game, expiry: np.ndarray, cell: int, facts: np.ndarray) -> 
 def _note_lane(
     game: Game, expiry: np.ndarray, exits: np.ndarray, cell: int, facts: np.ndarray
 ) -> None:
-    free, clock_after = _free_cells(game), game.clock + (cell != game.food)
+    free, clock_after = _free_cells(game), game.clock + (expiry[cell] != FOOD)
     facts[LANE] = 1
     facts[DEAD_END] = free > 1 and min(expiry[exits[0, cell]], expiry[exits[1, cell]]) > clock_after
 
@@ -159,38 +147,5 @@ def _note_paths(paths: np.ndarray, facts: np.ndarray) -> None:
 
 
 @kernel
-def _window(games: np.ndarray, expiry: np.ndarray) -> np.ndarray:
-    """1 for a wall or the body, in a square that is turned so that the snake faces up."""
-    side = 2 * REACH + 1
-    blocked = np.ones((len(games), side, side), np.float32)
-    for i, game in enumerate(games):
-        head_x, head_y = point_of(game, game.head)
-        dx, dy = DX[game.heading], DY[game.heading]
-        for row in range(side):
-            for column in range(side):
-                ahead, right = REACH - row, column - REACH
-                x, y = head_x + ahead * dx - right * dy, head_y + ahead * dy + right * dx
-                if 0 <= x < game.width and 0 <= y < game.height:
-                    blocked[i, row, column] = expiry[i, cell_at(game, x, y)] > game.clock
-    return blocked
-
-
-@kernel
-def _overview(games: np.ndarray, trail: np.ndarray) -> np.ndarray:
-    overview = np.empty((len(games), ODD + 1), np.float32)
-    for i, game in enumerate(games):
-        side, area = max(game.width, game.height), game.width * game.height
-        ahead, right = seen_from_head(game, game.food)
-        overview[i, FOOD_AHEAD], overview[i, FOOD_RIGHT] = ahead / side, right / side
-        ahead, right = seen_from_head(game, tail_of(game, trail[i]))
-        overview[i, TAIL_AHEAD], overview[i, TAIL_RIGHT] = ahead / side, right / side
-        overview[i, FILLED] = game.length / area
-        overview[i, NEARLY_FULL] = 8 / (8 + _free_cells(game))
-        overview[i, SMALL] = 200 / (200 + area)
-        overview[i, ODD] = area % 2
-    return overview
-
-
-@kernel
 def _free_cells(game: Game) -> int:
-    return game.width * game.height - game.length
+    return game.open_cells - game.length

@@ -1,4 +1,4 @@
-"""What each number of the built-in observations is called in the window."""
+"""What the window calls each number of an observation. Those of a `State` are in groups.py."""
 
 from typing import NamedTuple
 
@@ -13,9 +13,6 @@ class Inputs(NamedTuple):
 
 SIDES = ("right", "ahead", "left")
 TURNS = ("left", "straight", "right")
-WALLS = ("ahead", "right", "behind", "left")
-LINES = ("ahead", "aside")  # the way in which an L-shaped line to the food sets out
-OFFSETS = ("-3", "-2", "-1", "0", "1", "2", "3")
 WINDOW = Inputs("blocked", shape=(5, 5))
 
 TEN = (
@@ -24,35 +21,6 @@ TEN = (
     Inputs("heading", ("up", "down", "left", "right")),
 )
 TEN_AND_TURN = (*TEN, Inputs("last turn", TURNS))
-
-AROUND = (
-    WINDOW,
-    Inputs("body stays", shape=(5, 5)),
-    Inputs("food ahead", OFFSETS),
-    Inputs("food to the right", OFFSETS),
-    Inputs("tail ahead", OFFSETS),
-    Inputs("tail to the right", OFFSETS),
-    Inputs("snake", ("hunger",)),
-    Inputs("wall parity", WALLS),
-)
-FOR_THE_VALUE = (  # the panel explains the star
-    Inputs("far food*", ("ahead", "right")),
-    Inputs("far tail*", ("ahead", "right")),
-    Inputs("wall distance*", WALLS),
-    Inputs("board*", ("filled", "nearly full", "small")),
-)
-NEARBY = (*AROUND, *FOR_THE_VALUE)
-SIGHT = (
-    *AROUND,
-    Inputs("odd wall near", WALLS),
-    Inputs("odd", ("a side", "both")),
-    Inputs("L: blocked", LINES),
-    Inputs("L: stays", LINES),
-    *FOR_THE_VALUE,
-    Inputs("ray*", WALLS),
-    Inputs("stays*", WALLS),
-    Inputs("food*", ("opens", "moves", "tight")),
-)
 
 MOVE = ("fatal", "eats", "toward", "hug", "shortest", "nearness", "detour")
 LANE = ("lane", "dead end", "strands", "stranded", "wait", "food cut off", "costly")

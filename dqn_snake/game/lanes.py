@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dqn_snake.game.engine import DOWN, LEFT, RIGHT, UP, Game, cell_at, neighbour
+from dqn_snake.game.geometry import DOWN, LEFT, RIGHT, UP, Game, cell_at, neighbour
 from dqn_snake.game.search import SEEN, flood, unsee
 from dqn_snake.jit import kernel
 
@@ -54,7 +54,7 @@ def fill_lane_exits(game: Game, exits: np.ndarray) -> None:
             upright[x] = start + x + (width + 2) * (-1 if x % 2 else 1)
             sideways[x] = start + x + (1 if y % 2 else -1)
         stretched_from = 0 if height % 2 and y >= height - 2 else width - 2 * (width % 2)
-        for x in range(stretched_from, width):
+        for x in range(0 if game.wrap else stretched_from, width):
             first, second = lane_headings(width, height, x, y)
             upright[x] = neighbour(game, start + x, first)
             sideways[x] = neighbour(game, start + x, second)

@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from dqn_snake.game.engine import DX, DY, ENDINGS, TURN_FOR, TURNED, WIN, Boards, Point
+from dqn_snake.game.engine import ENDINGS, Boards
+from dqn_snake.game.geometry import TURN_FOR, TURNED, Point
+from dqn_snake.game.rules import Rules, map_of
 from dqn_snake.inputs import InputError, Size, check_board, check_name
 
-VERSION = 1
+VERSION = 2  # of a record with walls, wrap or several foods; a plain one is still of version 1
+PLAIN: dict[str, Any] = {"walls": [], "wrap": False, "at_once": 1}  # keys that are left out
 LETTERS = b"UDLR"  # by heading
 TO_LETTERS = bytes.maketrans(bytes(range(4)), LETTERS)
 TO_HEADINGS = bytes.maketrans(LETTERS, bytes(range(4)))
@@ -26,30 +29,49 @@ class Record:
     headings: bytearray = field(default_factory=bytearray)  # the one taken at each move
     ending: str | None = None
     line: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)  # as it was read
+    walls: list[Point] = field(default_factory=list)
+    wrap: bool = False
+    at_once: int = 1  # the number of foods
 
     @classmethod
     def begin(cls, boards: Boards, index: int = 0) -> "Record":
-        size = int(boards.width[index]), int(boards.height[index])
-        return cls(size, boards.snake(index).tolist(), [boards.food[index].tolist()])
+        size, rules = boards.levels[boards.games["level"][index]]
+        snake, foods = boards.snake(index).tolist(), boards.foods(index).tolist()
+        walls = boards.wall_cells(index).tolist()
+        return cls(size, snake, foods, walls=walls, wrap=rules.wrap, at_once=rules.foods)
 
     @staticmethod
     def note_moves(records: Sequence["Record"], boards: Boards) -> None:
         """Add to each record the move that its board has just made."""
-        facts = boards.heading.tolist(), boards.ending.tolist(), boards.length.tolist()
-        for index, (record, heading, ending, length) in enumerate(
-            zip(records, *facts, strict=True)
-        ):
+        taken = boards.length + boards.games["lying"]  # this grows by one with each new food
+        facts = boards.heading.tolist(), boards.ending.tolist(), taken.tolist()
+        for index, (record, heading, ending, cells) in enumerate(zip(records, *facts, strict=True)):
             record.headings.append(heading)
             record.ending = ENDINGS.get(ending)
-            if length == len(record.snake) + len(record.foods) and ending != WIN:  # all are eaten
-                record.foods.append(boards.food[index].tolist())
+            if cells > len(record.snake) + len(record.foods):
+                record.foods.append(boards.foods(index)[-1].tolist())
+
+    @property
+    def rules(self) -> Rules:
+        """With this game's own walls as a map."""
+        return Rules(map_of(self.board, self.walls) if self.walls else "", self.wrap, self.at_once)
+
+    @property
+    def open_cells(self) -> int:
+        return self.board[0] * self.board[1] - len(self.walls)
+
+    @property
+    def first_foods(self) -> int:
+        """How many of `foods` lie at the start. After each meal the next one, if any, appears."""
+        return min(self.at_once, self.open_cells - len(self.snake))
 
     def position(self, moves: int) -> Boards:
         """The board after this many of the moves, by the rules."""
-        boards = Boards([self.board], np.zeros(1, np.uint64))
-        boards.place(0, self.snake, self.foods[0])
-        boards.replay(np.frombuffer(bytes(self.headings[:moves]), np.uint8), np.array(self.foods))
-        return boards
+        return self._replay(moves)[0]
+
+    def heads(self) -> np.ndarray:
+        """(moves, 2): the x and y of the head after each move. A fatal move leaves it in place."""
+        return self._replay(len(self.headings))[1]
 
     def headings_faced(self) -> bytearray:
         """The heading at the start and after each move. A file may ask for reversals."""
@@ -59,22 +81,30 @@ class Record:
         return faced
 
     def meals(self) -> list[int]:
-        """The moves, counted from 1, that took the head onto the food."""
-        taken = np.frombuffer(self.headings_faced(), np.uint8)[1:]
-        heads = self.snake[0] + np.column_stack([DX[taken], DY[taken]]).cumsum(axis=0)
-        foods, meals = iter(map(list, self.foods)), []
-        food: list[int] | None = next(foods)
-        for move, head in enumerate(heads.tolist(), start=1):
-            if head == food:
-                meals.append(move)
-                food = next(foods, None)
-        return meals
+        """The moves, counted from 1, that took the head onto a food."""
+        return (np.flatnonzero(self._replay(len(self.headings))[2]) + 1).tolist()
+
+    def eaten(self) -> list[int]:
+        """For each meal, the index in `foods` of the food that it took."""
+        _, heads, ate = self._replay(len(self.headings))
+        waiting: dict[Point, list[int]] = {}
+        for index, (x, y) in reversed(list(enumerate(self.foods))):
+            waiting.setdefault((x, y), []).append(index)
+        return [waiting[x, y].pop() for x, y in heads[ate].tolist()]
 
     def to_line(self, **extra: Any) -> str:
         """The record as a line of a file. A reader finds `extra` in `line`."""
         moves = self.headings.translate(TO_LETTERS).decode()
-        start = {"version": VERSION, "board": self.board, "snake": self.snake, "foods": self.foods}
-        return json.dumps(start | {"moves": moves, "ending": self.ending} | extra) + "\n"
+        rules = {key: getattr(self, key) for key in PLAIN if getattr(self, key) != PLAIN[key]}
+        start = {"version": VERSION if rules else 1, "board": self.board} | rules
+        game = {"snake": self.snake, "foods": self.foods, "moves": moves, "ending": self.ending}
+        return json.dumps(start | game | extra) + "\n"
+
+    def _replay(self, moves: int) -> tuple[Boards, np.ndarray, np.ndarray]:
+        boards = Boards([self.board], np.zeros(1, np.uint64), self.rules)
+        boards.place(0, self.snake, self.foods[: self.first_foods])
+        headings = np.frombuffer(bytes(self.headings[:moves]), np.uint8)
+        return boards, *boards.replay(headings, np.array(self.foods))
 
 
 def read_records(path: Path) -> list[Record]:
@@ -108,7 +138,12 @@ def _parse(data: dict[str, Any]) -> Record:
         raise InputError("foods must be [x, y] cells on the board")
     ending = check_name("ending", data["ending"], ENDINGS.values())
     headings = bytearray(letters.translate(TO_HEADINGS))
-    record = Record(board, data["snake"], data["foods"], headings, ending, data)
+    rules = {key: data[key] for key in PLAIN if key in data}
+    record = Record(board, data["snake"], data["foods"], headings, ending, data, **rules)
+    if len(set(map(tuple, record.walls))) < len(record.walls):
+        raise InputError("walls must list each cell only once")
+    if len(foods) < record.first_foods:
+        raise InputError(f"foods must begin with the {record.first_foods} that lie at the start")
 
     end = record.position(len(headings))
     if end.moves[0] < len(headings) or ENDINGS.get(int(end.ending[0])) != ending:

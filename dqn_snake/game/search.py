@@ -6,7 +6,7 @@ four sides. `scratch` is working space from `new_scratch`, so that a search allo
 
 import numpy as np
 
-from dqn_snake.game.engine import Game, cell_at, neighbour
+from dqn_snake.game.geometry import Game, cell_at, neighbour
 from dqn_snake.jit import kernel
 
 UNREACHABLE = 10**6

@@ -4,39 +4,50 @@ From a real start, a beginner spends nearly all its moves on a short snake, and 
 practises the crowded boards on which games are won and lost.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from dqn_snake.game.engine import Boards
-from dqn_snake.inputs import MAX_SIDE
+from dqn_snake.game.engine import GAME, NEVER, Boards, ring_place
+from dqn_snake.game.food import draw_foods
+from dqn_snake.game.geometry import cell_count
+from dqn_snake.inputs import Size
 from dqn_snake.jit import kernel
 
-LEVELS = 64  # positions are filed by the board's size, and by how full it is
-PER_LEVEL = 32  # for one size; more than two sizes share twice as many
-KEY = MAX_SIDE + 1  # width * KEY + height names a size
+SHELVES = 64  # a pool files its positions by how full the board is
+PER_SHELF = 32  # in one or two pools; more pools share twice as many
+FEWEST_WITH_LATER = 8  # a curriculum has many pools, and still needs some choice in each
 
 
-def slots_per_level(sizes: int) -> int:
-    return max(1, min(PER_LEVEL, 2 * PER_LEVEL // sizes))
+def slots_per_shelf(pools: int, later: bool = False) -> int:
+    return max(FEWEST_WITH_LATER if later else 1, min(PER_SHELF, 2 * PER_SHELF // pools))
+
+
+def pool_bytes(sizes: Sequence[Size], later: bool = False) -> int:
+    """The memory that late starts take. `sizes` has an entry for each different size and rules."""
+    one_of_each = sum(GAME.itemsize + 4 * (width + 2) * (height + 2) for width, height in sizes)
+    return SHELVES * slots_per_shelf(len(sizes), later) * one_of_each
 
 
 class LateStarts:
-    """Each size has a pool of its own. In a common one, the small boards would take over."""
+    """Each size and rules has its own pool. In a common one, the small boards would take over."""
 
-    def __init__(self, boards: Boards, share: float, seed: int) -> None:
-        self.share, self.sizes = share, np.unique(boards.width * KEY + boards.height)
-        self.per_level = slots_per_level(len(self.sizes))
-        self.saved = boards.take(np.zeros(len(self.sizes) * LEVELS * self.per_level, np.int64))
-        self.used = np.zeros(len(self.saved), bool)
+    def __init__(self, boards: Boards, share: float, seed: int, later: bool = False) -> None:
+        self.share, self.per_shelf = share, slots_per_shelf(len(boards.levels), later)
+        cells = [(width + 2) * (height + 2) for (width, height), _ in boards.levels]
+        room = np.repeat(cells, SHELVES * self.per_shelf)
+        # A slot holds a game and its expiries. Those of all slots lie end to end.
+        self.games, self.expiry = np.zeros(len(room), GAME), np.zeros(room.sum(), np.int32)
+        self.starts = room.cumsum() - room
+        self.used = np.zeros(len(room), bool)
         self.rng = np.random.default_rng(seed)
+        self._blank = boards.take(np.zeros(1, np.int64))  # to read an older checkpoint into
 
     def remember(self, boards: Boards, which: np.ndarray) -> None:
-        """Save these boards' positions, each in place of a random one of the same level."""
-        lots = self.rng.integers(self.per_level, size=len(which))
-        slots = _shelves(boards.games, which, self.sizes) * self.per_level + lots
-        self.saved.copy_from(boards, which, slots)
-        self.used[slots] = True
+        """Save these boards' positions, each in place of a random one that is as full."""
+        lots = self.rng.integers(self.per_shelf, size=len(which))
+        self._save(boards, which, _shelves(boards.games, which) * self.per_shelf + lots)
 
     def replace(self, boards: Boards, which: np.ndarray) -> np.ndarray:
         """Swap a share of these new games for saved ones from the fuller half, with fresh food.
@@ -46,31 +57,106 @@ class LateStarts:
         which = which[self.rng.random(len(which)) < self.share]
         if not len(which):
             return which
-        slots = np.flatnonzero(self.used)
-        pools = _shelves(boards.games, which, self.sizes) // LEVELS
-        first, end = slots.searchsorted(np.array([pools, pools + 1]) * LEVELS * self.per_level)
-        which, first, end = which[first < end], first[first < end], end[first < end]
-        generators = boards.games["random"][which]
-        boards.copy_from(self.saved, slots[self.rng.integers((first + end) // 2, end)], which)
-        boards.games["random"][which], boards.games["moves"][which] = generators, 0
-        boards.move_food(which)
+        pools = self.used.reshape(len(boards.levels), -1)
+        which, first, end = _fuller_halves(boards.games, which, pools)
+        slots = _used_slots(boards.games, which, pools, self.rng.integers(first, end))
+        saved = self.games, self.expiry, self.starts
+        _restore(*saved, slots, boards.games, boards.expiry, boards.trail, boards.food_cells, which)
         return which
 
     def state_dict(self) -> dict[str, Any]:
         rng = self.rng.bit_generator.state
-        return {"saved": self.saved.state_dict(), "used": self.used, "rng": rng}
+        return {"games": self.games, "expiry": self.expiry, "used": self.used, "rng": rng}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.saved.load_state_dict(state["saved"])
-        self.used, self.rng.bit_generator.state = state["used"], state["rng"]
+        self.used[:], self.rng.bit_generator.state = state["used"], state["rng"]
+        if "saved" in state:
+            slots = np.flatnonzero(self.used)
+            self._save(self.older_positions(state), slots, slots)
+        else:
+            self.games[:], self.expiry[:] = state["games"], state["expiry"]
+
+    def older_positions(self, state: dict[str, Any]) -> Boards:
+        """The positions in a checkpoint of format 1 or 2, which kept a whole board in each slot."""
+        boards = self._blank.take(np.zeros(len(state["used"]), np.int64))
+        boards.load_state_dict(state["saved"])
+        return boards
+
+    def _save(self, boards: Boards, which: np.ndarray, slots: np.ndarray) -> None:
+        _save(boards.games, boards.expiry, which, self.games, self.expiry, self.starts, slots)
+        self.used[slots] = True
 
 
 @kernel
-def _shelves(games: np.ndarray, which: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Where each of these games is filed: its size's place in `sizes` * LEVELS + its level."""
+def _shelves(games: np.ndarray, which: np.ndarray) -> np.ndarray:
+    """The shelf of each of these games, counted through all pools."""
     shelves = np.empty(len(which), np.int64)
     for n, i in enumerate(which):
         game = games[i]
-        level = int(game.length / (game.width * game.height) * LEVELS)
-        shelves[n] = np.searchsorted(sizes, game.width * KEY + game.height) * LEVELS + level
+        shelves[n] = game.level * SHELVES + int(game.length / game.open_cells * SHELVES)
     return shelves
+
+
+@kernel
+def _fuller_halves(
+    games: np.ndarray, which: np.ndarray, pools: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The boards whose pool has positions, and the range of the fuller half of those."""
+    counts = np.empty(len(which), np.int64)
+    for n, i in enumerate(which):
+        counts[n] = pools[games[i].level].sum()
+    return which[counts > 0], counts[counts > 0] // 2, counts[counts > 0]
+
+
+@kernel
+def _used_slots(
+    games: np.ndarray, which: np.ndarray, pools: np.ndarray, ranks: np.ndarray
+) -> np.ndarray:
+    """For each board, the slot that has this rank among the used ones of its pool."""
+    slots = np.empty(len(which), np.int64)
+    for n, i in enumerate(which):
+        pool = games[i].level
+        slots[n] = pool * pools.shape[1] + np.flatnonzero(pools[pool])[ranks[n]]
+    return slots
+
+
+@kernel
+def _save(
+    games: np.ndarray,
+    expiry: np.ndarray,
+    which: np.ndarray,
+    saved_games: np.ndarray,
+    saved_expiry: np.ndarray,
+    starts: np.ndarray,
+    slots: np.ndarray,
+) -> None:
+    """Without their foods. Of two positions for one slot, the first stays."""
+    for n in range(len(which) - 1, -1, -1):
+        saved_games[slots[n]] = games[which[n]]
+        row, place = expiry[which[n]], saved_expiry[starts[slots[n]] :]
+        for cell in range(cell_count(games[which[n]])):
+            place[cell] = max(row[cell], 0)
+
+
+@kernel
+def _restore(
+    saved_games: np.ndarray,
+    saved_expiry: np.ndarray,
+    starts: np.ndarray,
+    slots: np.ndarray,
+    games: np.ndarray,
+    expiry: np.ndarray,
+    trail: np.ndarray,
+    foods: np.ndarray,
+    which: np.ndarray,
+) -> None:
+    for n, i in enumerate(which):
+        game, place = games[i], saved_expiry[starts[slots[n]] :]
+        random, later = game.random, game.later  # these belong to the board, not to the position
+        games[i] = saved_games[slots[n]]
+        game.random, game.later, game.moves, game.lying = random, later, 0, 0
+        for cell in range(cell_count(game)):
+            expiry[i, cell] = place[cell]
+            if game.clock < place[cell] < NEVER:
+                trail[i, ring_place(trail[i], place[cell])] = cell
+        draw_foods(game, expiry[i], foods[i])

@@ -1,6 +1,5 @@
 """Runs and checkpoints of format 1, as format 2 has them."""
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -27,9 +26,9 @@ def checkpoint_from_1(
         window = {name: np.array([step[name] for step in padded]) for name in next(iter(steps), ())}
         state["accumulator"] = {"window": window, "time": len(steps)}
         state["buffer"]["blocks"] = list(map(_with_greedy, state["buffer"]["blocks"]))
-    if envs.late_starts and len(envs.late_starts.sizes) > 1:  # all sizes shared one pool
-        pool, saved = state["envs"]["late_starts"], copy.copy(envs.boards)
-        vars(saved).update(pool["saved"])
+    if envs.late_starts and len(envs.boards.levels) > 1:  # all sizes shared one pool
+        pool = state["envs"]["late_starts"]
+        saved = envs.late_starts.older_positions(pool)
         envs.late_starts.remember(saved, np.flatnonzero(pool["used"]))
         state["envs"]["late_starts"] = envs.late_starts.state_dict()
     return state | {"games": [], "torch_rng": torch.get_rng_state()}

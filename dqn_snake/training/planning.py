@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from dqn_snake.game.starts import LEVELS, slots_per_level
+from dqn_snake.game.starts import pool_bytes
 from dqn_snake.inputs import InputError, Size, check_name
 from dqn_snake.memory import free_memory
 from dqn_snake.training.config import Config
@@ -98,13 +98,11 @@ def _check_memory(
     config: Config, boards: list[Size], architecture: Architecture, weights: int, samples: int
 ) -> float:
     cells = max((width + 2) * (height + 2) for width, height in boards)
-    sizes = len(set(boards))
-    saved = sizes * LEVELS * slots_per_level(sizes) if config.late_starts else 0
+    saved = pool_bytes(list(set(boards))) if config.late_starts else 0
     state = architecture.state_dim * (1 if architecture.in_bytes else 4)
     needs = {  # in bytes, by the flag that lowers each
         "--buffer-size": config.buffer_size * (2 * state + 40) * (1 + 1 / BLOCKS),
-        "--envs": 8 * cells * (len(boards) + saved)
-        + 2 * (config.n_steps + 4) * state * len(boards),
+        "--envs": 8 * cells * len(boards) + saved + 2 * (config.n_steps + 4) * state * len(boards),
         "--hidden": 4 * 8 * weights,
         "--batch-size": 4 * (16 * architecture.state_dim + 4 * sum(config.hidden)) * samples,
     }

@@ -1,0 +1,71 @@
+"""The foods of one board.
+
+`foods` lists their cells, oldest first, and each of those cells has the expiry FOOD. That counts
+as free, like every expiry in the past. `game.food` is the one nearest to the head.
+"""
+
+import numpy as np
+
+from dqn_snake.game.dice import randint
+from dqn_snake.game.geometry import Game, cell_at, distance
+from dqn_snake.jit import kernel
+
+FOOD = -1
+
+
+@kernel
+def foods_missing(game: Game) -> int:
+    """As many foods lie as the rules ask for, or as there are free cells."""
+    return min(game.at_once, game.open_cells - game.length) - game.lying
+
+
+@kernel
+def draw_foods(game: Game, expiry: np.ndarray, foods: np.ndarray) -> None:
+    """Try cells at random until no food is missing. There is a free cell for each."""
+    while foods_missing(game) > 0:
+        cell = randint(game, 0, cell_at(game, game.width - 1, game.height - 1))
+        if is_empty(game, expiry, cell):
+            add_food(game, expiry, foods, cell)
+    game.food = nearest_food(game, foods, game.head)
+
+
+@kernel
+def is_empty(game: Game, expiry: np.ndarray, cell: int) -> bool:
+    return FOOD < expiry[cell] <= game.clock
+
+
+@kernel
+def add_food(game: Game, expiry: np.ndarray, foods: np.ndarray, cell: int) -> None:
+    expiry[cell], foods[game.lying] = FOOD, cell
+    game.lying += 1
+
+
+@kernel
+def remove_food(game: Game, expiry: np.ndarray, foods: np.ndarray, cell: int) -> None:
+    kept = 0
+    for n in range(game.lying):
+        foods[kept] = foods[n]
+        kept += foods[n] != cell
+    expiry[cell], game.lying = 0, kept
+
+
+@kernel
+def set_foods(game: Game, expiry: np.ndarray, foods: np.ndarray, cells: np.ndarray) -> None:
+    """Put foods on these cells in place of all that lie, and draw any that are still missing."""
+    for n in range(game.lying):
+        expiry[foods[n]] = 0
+    game.lying = 0
+    for cell in cells:
+        add_food(game, expiry, foods, cell)
+    draw_foods(game, expiry, foods)
+
+
+@kernel
+def nearest_food(game: Game, foods: np.ndarray, cell: int) -> int:
+    """Of two that are as near, the older. On a full board, the head's own cell."""
+    nearest, least = game.head, game.width + game.height + 2
+    for n in range(game.lying):
+        away = distance(game, cell, foods[n])
+        if away < least:
+            nearest, least = foods[n], away
+    return nearest

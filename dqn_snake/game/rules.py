@@ -1,0 +1,212 @@
+"""The rules that can be chosen: walls, wrapping edges and the number of foods.
+
+They are data, which the one engine plays by. A map is kept as one line of text, such as
+`..../.##./..../....`, so that a model or a run does not need the map's file.
+"""
+
+import operator
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dqn_snake.game.walls import WALLS
+from dqn_snake.inputs import MAX_SIDE, MIN_SIDE, InputError, Size, check_board, format_board
+from dqn_snake.jit import kernel
+
+START_LENGTH = 3
+STALL_LAPS = 3  # a game stalls after this many moves for each open cell without a meal
+
+SOLID, OPEN, NEXT_ROW = "#", ".", "/"
+STORED_MAP = re.compile(rf"[#.]{{{MIN_SIDE},}}(/[#.]+)+")
+LARGEST_FILE = 2**20  # bytes; the largest map takes an eighth of that
+
+
+@dataclass(frozen=True, order=True)
+class Rules:
+    """Without arguments, the plain game."""
+
+    walls: str = ""  # a name in WALLS, or a map. A file's path is replaced by the map in it.
+    wrap: bool = False  # leaving by one edge enters by the opposite one
+    foods: int = 1  # that lie at once
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.wrap, bool | np.bool_):
+            raise InputError(f"wrap must be True or False, not {self.wrap!r}")
+        if not isinstance(self.foods, int | np.integer) or self.foods < 1:
+            raise InputError(f"foods must be a whole number, 1 or more, not {self.foods!r}")
+        given = self.walls
+        object.__setattr__(self, "walls", read_walls(given))
+        object.__setattr__(self, "wrap", bool(self.wrap))
+        object.__setattr__(self, "foods", int(self.foods))
+        if self.board:
+            source = "the map" if given == self.walls else str(given)
+            check_walls(_cells(self.walls), self.wrap, source)
+
+    def __str__(self) -> str:
+        """A few words for a heading, such as "rocks, wrapping edges"."""
+        walls = f"a map of {self.walls.count(SOLID)} wall cells" if self.board else self.walls
+        parts = walls, "wrapping edges" * self.wrap, f"{self.foods} foods" * (self.foods > 1)
+        return ", ".join(filter(None, parts)) or "plain rules"
+
+    @property
+    def board(self) -> Size | None:
+        """The size of the map, if there is one."""
+        if not self.walls or self.walls in WALLS:
+            return None
+        return self.walls.index(NEXT_ROW), self.walls.count(NEXT_ROW) + 1
+
+    def draw_walls(self, size: Size, rng: Any) -> np.ndarray:
+        """(height, width): the walls of one game. Only an entry of WALLS uses the generator."""
+        if self.walls not in WALLS:
+            return _cells(self.walls) if self.walls else np.zeros(size[::-1], bool)
+        walls = np.ascontiguousarray(WALLS[self.walls](size, rng), bool)
+        source = f"the walls '{self.walls}' on {format_board(size)}"
+        if walls.shape != size[::-1]:
+            raise InputError(f"{source}: the shape must be (height, width), not {walls.shape}")
+        check_walls(walls, self.wrap, source)
+        return walls
+
+
+class Level(NamedTuple):
+    """All that is settled before a game starts."""
+
+    size: Size
+    rules: Rules
+
+
+def check_level(size: Any, rules: Rules) -> Level:
+    size = check_board(size)
+    if not isinstance(rules, Rules):
+        raise InputError(f"rules must be given as Rules(...), not {rules!r}")
+    if rules.board not in (None, size):
+        raise InputError(
+            f"the map is {format_board(rules.board or size)}, so the board cannot be "
+            f"{format_board(size)}; leave the board out"
+        )
+    if not 1 <= START_LENGTH < max(size):
+        raise InputError(
+            f"a snake of START_LENGTH = {START_LENGTH} cannot start on {format_board(size)}"
+        )
+    return Level(size, rules)
+
+
+def read_walls(text: str | os.PathLike[str] | None) -> str:
+    """The stored form of a name in WALLS or of a map's file. A stored form stays as it is."""
+    if text is None or text == "":
+        return ""
+    if not isinstance(text, str | os.PathLike):
+        raise InputError(f"walls must be a map's file or one of: {', '.join(WALLS)}")
+    if isinstance(text, str) and text in WALLS:
+        return text
+    if isinstance(text, str) and STORED_MAP.fullmatch(text):
+        return _read_map(text.split(NEXT_ROW), "the map")
+    return _read_map(_lines_of(Path(text)), str(text))
+
+
+def map_of(size: Size, walls: Iterable[Iterable[int]]) -> str:
+    """The stored form of a map with walls on these (x, y) cells."""
+    rows = [[OPEN] * size[0] for _ in range(size[1])]
+    for x, y in (map(operator.index, cell) for cell in walls):
+        if not (0 <= x < size[0] and 0 <= y < size[1]):
+            raise InputError(f"the wall at ({x}, {y}) lies off the {format_board(size)} board")
+        rows[y][x] = SOLID
+    return NEXT_ROW.join(map("".join, rows))
+
+
+def check_walls(walls: np.ndarray, wrap: bool, source: str) -> None:
+    """Refuse walls among which no game can start, or that shut off some open cells."""
+    if _longest_run(walls) <= START_LENGTH:
+        raise InputError(
+            f"{source}: no room to start; a row or a column needs "
+            f"{START_LENGTH + 1} open cells in a line"
+        )
+    first, lost = _cut_off(walls, wrap)
+    if lost >= 0:
+        (row, column), (first_row, first_column) = (
+            divmod(n, walls.shape[1]) for n in (lost, first)
+        )
+        raise InputError(
+            f"{source}: row {row + 1}, column {column + 1} cannot be reached from "
+            f"row {first_row + 1}, column {first_column + 1}; open a way between them"
+        )
+
+
+def _lines_of(path: Path) -> list[str]:
+    try:
+        if not path.expanduser().is_file():
+            raise InputError(f"'{path}' is neither a map's file nor one of: {', '.join(WALLS)}")
+        with path.expanduser().open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise InputError(f"cannot read the map {path}: {error.strerror}") from None
+    if len(text) > LARGEST_FILE:
+        raise InputError(f"{path} is too large for a map; use sides of at most {MAX_SIDE}")
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text; save the map as plain text in UTF-8")
+    return text.split("\n")
+
+
+def _read_map(lines: list[str], source: str) -> str:
+    filled = [number for number, line in enumerate(lines) if line.strip()]
+    if not filled:
+        raise InputError(f"{source} is empty; draw a map with # for a wall and . for an open cell")
+    rows = [line.rstrip() for line in lines[filled[0] : filled[-1] + 1]]
+    for number, row in enumerate(rows, start=filled[0] + 1):
+        if other := re.search(r"[^#.]", row):
+            raise InputError(
+                f"{source}, line {number}, column {other.end()}: {other[0]!r} is neither "
+                "# (a wall) nor . (an open cell)"
+            )
+        if len(row) != len(rows[0]):
+            raise InputError(
+                f"{source}, line {number}: {len(row)} cells, but the first row has {len(rows[0])}"
+            )
+    try:
+        check_board((len(rows[0]), len(rows)))
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    return NEXT_ROW.join(rows)
+
+
+def _cells(stored: str) -> np.ndarray:
+    return np.array([list(row) for row in stored.split(NEXT_ROW)]) == SOLID
+
+
+@kernel
+def _longest_run(walls: np.ndarray) -> int:
+    """The most open cells that lie side by side in a row or a column."""
+    longest, down = 0, np.zeros(walls.shape[1], np.int64)
+    for y in range(walls.shape[0]):
+        across = 0
+        for x in range(walls.shape[1]):
+            across, down[x] = (0, 0) if walls[y, x] else (across + 1, down[x] + 1)
+            longest = max(longest, across, down[x])
+    return longest
+
+
+@kernel
+def _cut_off(walls: np.ndarray, wrap: bool) -> tuple[int, int]:
+    """The first open cell in reading order, and the first that it cannot reach, or -1."""
+    height, width = walls.shape
+    seen, waiting = walls.copy(), np.empty((walls.size, 2), np.int64)
+    first = int(walls.argmin())
+    waiting[0, 0], waiting[0, 1], count = first % width, first // width, 1
+    while count:
+        count -= 1
+        here_x, here_y = waiting[count, 0], waiting[count, 1]
+        for dx, dy in ((0, -1), (0, 1), (-1, 0), (1, 0)):
+            x, y = here_x + dx, here_y + dy
+            if wrap:
+                x, y = x % width, y % height
+            if 0 <= x < width and 0 <= y < height and not seen[y, x]:
+                seen[y, x], waiting[count, 0], waiting[count, 1] = True, x, y
+                count += 1
+    return first, -1 if seen.all() else int(seen.argmin())
+
+
+PLAIN = Rules()
