@@ -19,7 +19,7 @@ from torch import nn
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, check_board, format_board
 from dqn_snake.storage import probes
 from dqn_snake.storage.model_files import REMEDY, read_model, write_model
-from dqn_snake.tutorial_envs import SnakeEnvBatch
+from dqn_snake.tutorial_envs import make_envs
 from env_snake import VectorSnakeEnv
 from q_network import NETWORKS, Actor, Architecture, QNetwork
 from snake_observations import OBSERVATIONS
@@ -79,8 +79,7 @@ class Model:
         """Games that show what the model learned from. Only if `paid` are there rewards."""
         reward = self.reward if paid and self.reward in REWARDS else None
         slowly = self.snake_env and (paid or self._sees_edited_states())
-        kind = SnakeEnvBatch if slowly else VectorSnakeEnv
-        return kind(sizes, self.observation, reward, **options)
+        return make_envs(sizes, self.observation, reward, snake_env=slowly, **options)
 
     def check_board(self, board: Size) -> None:
         """Refuse a board on which the network would get another input than it was built for."""

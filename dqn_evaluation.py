@@ -21,6 +21,7 @@ from dqn_snake.game.engine import ENDINGS, START_LENGTH, Boards
 from dqn_snake.game.records import Record
 from dqn_snake.inputs import Size
 from dqn_snake.policy import SLOTS, Player, Policy
+from dqn_snake.source import UNREADABLE
 from dqn_snake.workers import Workers
 from env_snake import EVALUATION
 
@@ -172,9 +173,9 @@ def _has_same_code(match: Match, workers: Workers) -> bool:
     player = match.policy.player
     chooser = type(player.network) if isinstance(player, Model) else player.preferences
     roots = chooser, type(match.envs), match.envs.observation
-    describe = partial(edits.describe, skip=["dqn_snake.viewer"])
-    theirs = workers.map(describe, [roots] * workers.count)[0]  # ask each, so that all start now
-    return set(edits.changes(describe(roots), theirs)) <= {edits.CHOICE}
+    ours, theirs = edits.describe(roots), workers.map(edits.describe, [roots] * workers.count)[0]
+    # A notebook's own functions travel to the worker, though without their source.
+    return all(theirs.get(name, code) in (code, UNREADABLE) for name, code in ours.items())
 
 
 def summarise(results: list[Result], board: Size) -> dict[str, Any]:

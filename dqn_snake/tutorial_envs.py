@@ -97,6 +97,11 @@ class SnakeEnvBatch(VectorSnakeEnv):
         return check_states(states, len(states), "SnakeEnv._get_state")
 
 
+def make_envs(*arguments: Any, snake_env: bool, **options: Any) -> VectorSnakeEnv:
+    """A `VectorSnakeEnv`. With `snake_env`, the slower one that plays through `SnakeEnv`."""
+    return (SnakeEnvBatch if snake_env else VectorSnakeEnv)(*arguments, **options)
+
+
 def _is_plain(value: Any) -> bool:
     """Can a checkpoint hold it?"""
     if isinstance(value, dict):

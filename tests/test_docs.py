@@ -70,24 +70,6 @@ def test_the_chinese_page_has_the_same_code(page):
     ]
 
 
-def test_an_edit_to_another_file_never_runs_stale_code(tmp_path):
-    (tmp_path / "first.py").write_text("VALUE = 1\n")
-    (tmp_path / "second.py").write_text("from first import VALUE\n")
-    (tmp_path / "third.py").write_text(
-        f"import sys; sys.path.append({str(ROOT)!r})\n"
-        "from second import VALUE\nfrom dqn_snake.jit import kernel\n"
-        "@kernel\ndef value(): return VALUE\n"
-        "print(value(), len(value.stats.cache_hits))\n"
-    )
-
-    def value_and_cache_hits():
-        return subprocess.check_output([sys.executable, "-B", "third.py"], text=True).split()
-
-    assert [value_and_cache_hits(), value_and_cache_hits()] == [["1", "0"], ["1", "1"]]
-    (tmp_path / "first.py").write_text("VALUE = 2\n")
-    assert value_and_cache_hits() == ["2", "0"]
-
-
 def test_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):

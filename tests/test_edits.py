@@ -1,24 +1,18 @@
-"""What counts as an edit: all that a job uses, and nothing else."""
+"""What counts as an edit: all that a job uses, and nothing else. Neither torch nor the game."""
 
 import importlib
 import json
+import linecache
+import os
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
-from helpers import ROOT
 
-import snake_observations
-import snake_rewards
-from dqn_agent import DQNAgent
 from dqn_snake import edits, jit
-from dqn_snake.game import engine
-from dqn_snake.storage import probes
-from dqn_snake.tutorial_envs import SnakeEnvBatch
-from env_snake import SnakeEnv
 
+ROOT = Path(__file__).parent.parent
 PROJECT = {
     "mine/__init__.py": "",
     "mine/parts.py": "SCALE = 2\nUNUSED = 1\ndef bonus(x): return x * SCALE\n",
@@ -32,21 +26,23 @@ PROJECT = {
         "@kernel\ndef inner(): return parts.SCALE\n"
     ),
     "mine/pay.py": '''
-import functools
+import argparse, collections, dataclasses, enum, functools, pathlib, typing
 import numpy as np
-import torch
 import mine.parts
 from mine import log
 
 WEIGHTS = {"food": np.array([1.5])}
-SHIFT = torch.tensor([0.25])
-SEEN, CALLS = {}, 0
+COSTS = argparse.Namespace(stall=0.25, place=pathlib.Path("a/b"), last=collections.deque([8]))
+STATE = {"calls": 0, "cost": 0.75}
+SEEN, CALLS, total = [], 0, 80
+pair = (lambda: 17, lambda: 18)
+picked = pair[0]
 squash = np.tanh
 
 def scaled(factor):
     return lambda x: x * factor
 
-double = scaled(2.0)
+double, triple = scaled(2.0), scaled(3.0)
 capped = functools.partial(min, 70)
 
 @functools.cache
@@ -61,27 +57,49 @@ class Mixed(Part):
     @staticmethod
     def extra(): return 14
 
-def reward(x, cost=0.01):
+class Kind(enum.Enum):
+    MILD = 19
+
+class Pair(typing.NamedTuple):
+    left: int = 20
+
+@dataclasses.dataclass
+class Counting:
+    rate: float
+    calls: int = 0
+    extras: list = dataclasses.field(default_factory=lambda: [21])
+    def __call__(self):
+        self.calls += 1
+        return self.rate + Kind.MILD.value + Pair().left
+
+counting = Counting(0.125)
+
+def reward(x: int, cost=0.01):
     """Pays."""
     global CALLS
     from .late import penalty
     CALLS += 1
-    SEEN[x] = True
+    STATE["calls"] += 1
+    SEEN.append(x)
     log.note()
     if x < 0:
-        raise ValueError(f"negative: {x}")
+        raise ValueError(f"negative: {x:>{x}}")
     if x > 60:
         from mine import apart
         return apart.rarer()
     if x > 50:
         import mine.never as seldom
         return seldom.rare()
-    print("paying", x)
-    total = mine.parts.bonus(x) + penalty() + WEIGHTS["food"] + float(SHIFT) - cost
+    try:
+        total = mine.parts.bonus(x) + penalty() + WEIGHTS["food"] + COSTS.stall - cost
+        total += STATE["cost"]
+    except KeyError: pass
+    total += counting() + picked() - triple(x)
     return squash(total) + double(x) + capped(x) + base() + Mixed().size + REWARDS["other"](x)
 
 def other(x): return 15
 def unused(x): return 16
+def any_of(x): return REWARDS[x](x)
 
 REWARDS = {"reward": reward, "other": other, "unused": unused}
 ''',
@@ -103,9 +121,9 @@ def load(monkeypatch, tmp_path):
             Path(name).write_text(text.replace(old, new) if old else text)
         forget()
         importlib.invalidate_caches()
-        monkeypatch.setattr(jit, "FIRST_SEEN", {})  # as in a new process
         return importlib.import_module(module)
 
+    monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     yield load
@@ -113,167 +131,142 @@ def load(monkeypatch, tmp_path):
 
 
 def describe(*roots):
-    return json.loads(json.dumps(edits.describe(*roots, skip=["mine.log", "dqn_snake.viewer"])))
+    return json.loads(json.dumps(edits.describe(*roots, skip=["mine.log"])))
 
 
 @pytest.mark.parametrize(
     ("old", "new", "name"),
     [
-        ("SCALE = 2", "SCALE = 3", "parts.SCALE"),
-        ("x * SCALE", "x + SCALE", "parts.bonus"),
-        ("return -1", "return -2", "late.penalty"),
-        ("return 100", "return 101", "never.rare"),
-        ("return 200", "return 201", "apart.rarer"),
-        ("[1.5]", "[2.5]", "pay.WEIGHTS"),
-        ("[0.25]", "[0.5]", "pay.SHIFT"),
-        ("np.tanh", "np.sin", "pay.squash"),
-        ("scaled(2.0)", "scaled(3.0)", "pay.scaled.<locals>.<lambda>"),
-        ("min, 70", "min, 71", "pay.capped"),
-        ("return 11", "return 1", "pay.base"),
-        ("RATE = 12", "RATE = 1", "pay.Part"),
-        ("return 13", "return 1", "pay.Part.size"),
-        ("return 14", "return 1", "pay.Mixed.extra"),
-        ("return 15", "return 1", "pay.other"),
-        ("cost=0.01", "cost=0.02", "pay.reward"),
-        ("x < 0", "x < 1", "pay.reward"),
+        ("SCALE = 2", "SCALE = 3", "SCALE"),
+        ("x * SCALE", "x + SCALE", "bonus"),
+        ("return -1", "return -2", "penalty"),
+        ("return 100", "return 101", "rare"),
+        ("return 200", "return 201", "rarer"),
+        ("[1.5]", "[2.5]", "WEIGHTS"),
+        ("stall=0.25", "stall=0.5", "COSTS"),
+        ("deque([8])", "deque([9])", "COSTS"),
+        ("0.75", "0.5", "STATE"),
+        ("np.tanh", "np.sin", "reward"),
+        ("double, triple =", "triple, double =", "factor"),
+        ("pair[0]", "pair[1]", "<lambda>"),
+        ("min, 70", "min, 71", "reward"),
+        ("return 11", "return 1", "base"),
+        ("RATE = 12", "RATE = 1", "Part"),
+        ("return 13", "return 1", "Part.size"),
+        ("return 14", "return 1", "Mixed.extra"),
+        ("return 15", "return 1", "other"),
+        ("MILD = 19", "MILD = 1", "Kind"),
+        ("int = 20", "int = 1", "Pair"),
+        ("0.125", "0.5", "reward"),
+        ("cost=0.01", "cost=0.02", "reward"),
+        ("x < 0", "x < 1", "reward"),
+        ("pass\n    total +=", "\n        total +=", "reward"),
         ("UNUSED = 1", "UNUSED = 2", None),
+        ("0, 80", "0, 81", None),  # the reward's own `total` is another
+        ("lambda: 18", "lambda: 1", None),
         ("return 16", "return 1", None),
         ('"unused": unused', '"unused": unused, "new": lambda x: x', None),
         ("return 'a'", "return 'b'", None),
         ('"""Pays."""', '"""Pays well."""\n\n    # and a comment', None),
-        ('f"negative: {x}"', '"below " + ", ".join(str(x) for _ in "ab")', None),
-        ('print("paying", x)', 'print(f"now paying {x:>9}", end="")', None),
-        ('    print("paying", x)\n', "", None),
+        ("    rate: float", "    # a comment\n    rate: float", None),
+        ("x: int, cost", "\n    x: float,\n    cost", None),
+        ("picked() - triple(x)", "picked(\n) - (triple(x))", None),
     ],
 )
 def test_what_counts(load, old, new, name):
     before = describe(load().reward)
-    assert edits.changes(before, describe(load(old, new).reward)) == [f"mine.{name}"] * bool(name)
+    assert edits.changes(before, describe(load(old, new).reward)) == [name] * bool(name)
 
 
-def test_counters_and_caches_are_not_code(load):
-    reward = load().reward
-    before = describe(reward)
-    reward(1)
-    assert describe(reward) == before
+def test_counting_calls_is_no_edit_unless_the_count_is_used(load):
+    for edit, changed in [((), []), (("self.rate +", "self.calls +"), ["reward"])]:
+        reward = load(*edit).reward
+        before = describe(reward)
+        reward(1)
+        assert edits.changes(before, describe(reward)) == changed
 
 
-def test_another_function_in_the_same_place_is_a_change():
-    assert edits.changes(describe(snake_rewards.plain), describe(snake_rewards.clipped))
+def test_a_function_that_may_look_up_any_entry_uses_them_all(load):
+    before = describe(load().any_of)
+    assert edits.changes(before, describe(load("return 16", "return 1").any_of)) == ["unused"]
 
 
-def test_another_python_cannot_tell(load):
-    before = describe(load().reward) | {"python": "3.0"}
-    assert edits.changes(before, describe(load("SCALE = 2", "SCALE = 3").reward)) == []
+def test_other_roots_and_patches_count(load):
+    pay = load()
+    assert edits.changes(describe(pay.other), describe(pay.unused))
+    before = describe(pay.reward)
+    pay.Mixed.extra, pay.mine.parts.SCALE = pay.other, 3
+    assert {"Mixed", "SCALE"} <= set(edits.changes(before, describe(pay.reward)))
 
 
-def test_a_notebooks_cells():
+def test_a_file_edited_after_it_was_loaded_is_in_doubt(load):
+    loaded = load("return 15", "return 151").other
+    load("return 15", "return 1522")
+    assert edits.changes(describe(loaded), describe(loaded)) == ["other"]
+
+
+def test_a_notebooks_cells_have_source_and_exec_has_none(monkeypatch):
     def run(text):
         cells = {"__name__": "__main__"}
         for cell in ("def reward(): return helper()", text):
-            exec(compile(cell, f"<cell {len(text)}>", "exec"), cells)
-        return describe(cells["reward"])
+            name = f"<cell {hash(cell)}>"
+            monkeypatch.setitem(linecache.cache, name, (0, None, cell.splitlines(True), name))
+            exec(compile(cell, name, "exec"), cells)
+        return cells
 
-    first = run("def helper(): return 1")
-    assert run("\n\ndef helper():\n    return 1") == first
-    assert [n[-7:] for n in edits.changes(first, run("def helper(): return 2"))] == [".helper"]
-
-
-def test_our_own_code_is_followed_into_kernels_and_not_into_libraries(monkeypatch):
-    before = describe(SnakeEnvBatch, DQNAgent)
-    assert not [name for name in before["code"] if name.startswith(("torch", "numpy", "copy"))]
-    monkeypatch.setattr(engine, "STALL_LAPS", 4)
-    assert edits.changes(before, describe(SnakeEnvBatch, DQNAgent)) == [
-        "dqn_snake.game.engine.STALL_LAPS"
-    ]
+    first = describe(run("def helper(): return 1")["reward"])
+    assert describe(run("\n\ndef helper():\n    return 1")["reward"]) == first
+    cells = run("def helper(): return 2")
+    assert edits.changes(first, describe(cells["reward"])) == ["helper"]
+    exec("def helper(): return 77", cells)
+    assert edits.changes(describe(cells["reward"]), describe(cells["reward"])) == ["helper"]
 
 
-def test_another_process_in_another_folder_describes_the_same():
-    code = (
-        "import json, env_snake, snake_rewards; from dqn_snake.edits import describe\n"
-        "roots = env_snake.VectorSnakeEnv, snake_rewards.lanes\n"
-        "print(json.dumps(describe(*roots, skip=['dqn_snake.viewer'])))"
+def test_another_python_under_a_profiler_describes_the_same(load):
+    ours = describe(load().reward)
+    Path("tell.py").write_text(
+        "import json, mine.pay, dqn_snake.edits as edits\n"
+        "print(json.dumps(edits.describe(mine.pay.reward, skip=['mine.log'])))"
     )
-    theirs = json.loads(subprocess.check_output([sys.executable, "-c", code], cwd=ROOT))
-    assert theirs == describe(SnakeEnvBatch.__base__, snake_rewards.lanes)
+    command = [
+        os.getenv("OTHER_PYTHON", sys.executable),
+        "-m",
+        "cProfile",
+        "-o",
+        "times",
+        "tell.py",
+    ]
+    theirs = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(ROOT)})
+    assert edits.changes(ours, json.loads(theirs)) == []
 
 
-def test_a_kernel_in_a_package_is_cached_under_a_short_name_and_never_stale(load):
+def test_a_kernel_is_cached_under_a_short_name_and_never_stale(load):
     def value_and_hits(*edit):
         outer = load(*edit, module="mine.kernels").outer
         return outer(), len(outer.stats.cache_hits)
 
     assert [value_and_hits(), value_and_hits("UNUSED = 1", "UNUSED = 2")] == [(3, 0), (3, 1)]
     assert value_and_hits("SCALE = 2", "SCALE = 5") == (6, 0)
-    assert max(len(str(path)) for path in Path("mine").rglob("*")) < len("mine/__pycache__/") + 20
+    assert max(len(str(path)) for path in Path("mine").rglob("*")) < 60
 
 
-def test_a_constant_changed_between_two_compilations_spoils_no_later_start(load):
+def test_a_constant_changed_after_it_was_compiled_in_spoils_no_later_start(load):
     kernels = load(module="mine.kernels")
     kernels.inner()
     kernels.parts.SCALE = 5
     assert kernels.outer() == 3  # numba has built the old value into `inner`
+    assert edits.changes(describe(kernels.outer), describe(kernels.outer)) == ["SCALE"]
     assert load("SCALE = 2", "SCALE = 5", "mine.kernels").outer() == 6
 
 
-def test_a_kernel_needs_neither_a_file_nor_a_folder_to_write_in(load):
+@pytest.mark.skipif(sys.platform != "linux", reason="moves the user's folder as Linux does")
+def test_a_kernel_needs_neither_a_file_nor_a_folder_beside_it(load, monkeypatch, tmp_path):
     cells = {"__name__": "__main__", "kernel": jit.kernel}
-    exec(compile("@kernel\ndef seven(): return 7", "<cell>", "exec"), cells)
+    exec("@kernel\ndef seven(): return 7", cells)
     assert cells["seven"]() == 7 and not list(Path().iterdir())
-    kernels = load(module="mine.kernels")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
+    load()
     Path("mine/__pycache__").write_text("in the way")
-    assert kernels.inner() == 2
-
-
-@pytest.mark.parametrize("board", [(4, 4), (5, 9), (40, 30)])
-def test_the_fixed_positions_are_varied(board):
-    states = probes.states("ten-and-turn", board)
-    assert (states.min(axis=0) == 0).all() and (states.max(axis=0) == 1).all()
-    assert set(probes.rewards("ten", "plain", board).flat) == {-4, 0, 1, 5}
-    assert {-10, -20} < set(probes.rewards("ten", "tutorial", board).flat)
-
-
-@pytest.mark.parametrize(
-    ("observation", "reward"),
-    [
-        ("ten", "tutorial"),
-        ("ten-and-turn", "plain"),
-        ("features", "lanes"),
-        ("pixels", "clipped"),
-        ("image", "plain"),
-    ],
-)
-def test_todays_code_behaves_as_the_first_release(observation, reward, monkeypatch):
-    def is_as_released():
-        now = json.loads(json.dumps(probes.behaviour(observation, reward, (6, 6))))
-        return probes.same(now, probes.released_behaviour(observation, reward, (6, 6)))
-
-    assert is_as_released() and probes.released_behaviour(observation, "mine", (6, 6)) is None
-    pay = snake_rewards.REWARDS[reward]
-    monkeypatch.setitem(snake_rewards.REWARDS, reward, lambda b, move: pay(b, move) + move.won)
-    assert not is_as_released()
-
-
-def test_behaviour_sees_edits_to_snake_env_but_neither_rounding_nor_noise(monkeypatch):
-    def behaviour(snake_env=True):
-        return probes.behaviour("ten", "tutorial", (6, 6), snake_env)
-
-    def observe(function):
-        changed = snake_observations.OBSERVATIONS["ten"]._replace(function=function)
-        monkeypatch.setitem(snake_observations.OBSERVATIONS, "ten", changed)
-
-    before, get_state, ten = behaviour(), SnakeEnv._get_state, snake_observations.ten
-    observe(lambda boards: ten(boards) + 1e-6)
-    assert probes.same(before, behaviour())
-    monkeypatch.setattr(SnakeEnv, "_get_state", lambda env: get_state(env)[::-1])
-    assert not probes.same(before, behaviour()) and probes.same(before, behaviour(False))
-    observe(lambda boards: ten(boards) + np.random.default_rng().random(10))
-    assert probes.same(behaviour(), behaviour()) and not probes.same(before, behaviour())
-
-
-def test_a_state_that_fails_only_on_a_full_board_can_be_probed(monkeypatch):
-    def nearness(env):
-        return [1 / sum(abs(env.food[axis] - env.snake[0][axis]) for axis in "xy")]
-
-    monkeypatch.setattr(SnakeEnv, "_get_state", nearness)
-    assert set(probes.behaviour("ten", "plain", (6, 6), True)["rewards"]) == {-4, 0, 1}
+    for hits in (0, 1):
+        inner = load(module="mine.kernels").inner
+        assert (inner(), len(inner.stats.cache_hits)) == (2, hits)

@@ -15,7 +15,9 @@ from helpers import DATA, TUTORIAL_MODEL, refuse, same_weights, succeed
 
 from dqn_checkpoint import BUNDLED, Model, load_model, save_model
 from dqn_evaluation import play_games
+from dqn_snake import edits
 from dqn_snake.inputs import InputError
+from dqn_snake.storage import probes
 from dqn_snake.storage.model_files import read_model
 from dqn_snake.tutorial_envs import SnakeEnvBatch
 from env_snake import SnakeEnv, VectorSnakeEnv
@@ -255,3 +257,23 @@ def test_no_flipped_byte_ever_changes_the_weights_unnoticed():
         else:
             assert all(torch.equal(weights[name], original[name]) for name in original)
     assert refused > 150
+
+
+@pytest.mark.parametrize("board", [(4, 4), (5, 9), (40, 30)])
+def test_the_fixed_positions_are_varied(board):
+    states = probes.states("ten-and-turn", board)
+    assert (states.min(axis=0) == 0).all() and (states.max(axis=0) == 1).all()
+
+
+@pytest.mark.parametrize("name", ["ten", "ten-and-turn", "features", "pixels", "image"])
+def test_todays_states_are_those_of_the_first_release(name):
+    assert probes.close(probes.states(name, probes.RELEASED_BOARD), probes.released_states(name))
+
+
+def test_the_parameters_of_a_torch_object_count_as_code():
+    def describe(delta, shift):
+        return edits.describe(torch.nn.HuberLoss(delta=delta), torch.tensor([shift]))
+
+    assert not edits.changes(describe(1.0, 2.0), describe(1.0, 2.0))
+    assert edits.changes(describe(1.0, 2.0), describe(0.01, 2.0))
+    assert edits.changes(describe(1.0, 2.0), describe(1.0, 3.0))

@@ -306,10 +306,10 @@ def test_an_edit_in_the_users_package_starts_a_new_run_and_resume_does_not(monke
     flags = "--reward mine --steps 900 --name mine"
     write(1, "no move")
     stop_at(200, flags)
-    write(1, "there is no move")
+    write(1, "no move")
     assert "Continuing" in stop_at(400, flags)
-    write(2, "there is no move")
-    assert "own_package.pay.pay" in train(flags)
+    write(2, "no move")
+    assert "(pay)" in train(flags)
     assert "Continuing 'mine-old1' from 400" in succeed("train_dqn", "--resume mine-old1")
 
 
@@ -369,7 +369,7 @@ def test_a_preset_learns_what_format_1_learned_afresh_and_from_its_checkpoint(pr
     """On one machine the weights are equal. The tolerance is for other processors."""
     zipfile.ZipFile(DATA / "format-1" / "presets.zip").extractall()
     flags = f"--preset {preset} --buffer-size 320 --evaluations 1 --steps 2400 --name"
-    assert "from 1,200 moves" in train(flags, preset)
+    assert "from 1,200 moves" in succeed("train_dqn", "--resume", preset)
     train(flags, "afresh")
     released = load_model(f"finished/{preset}.pth").network.state_dict()
     for run in (preset, "afresh"):

@@ -29,15 +29,6 @@ def quiet_positions(board: Size) -> list[Position]:
     return [Position(p[-2::-1], _food(board, p, n), p[-1]) for n, p in enumerate(paths)]
 
 
-@cache
-def eventful_positions(board: Size) -> list[Position]:
-    """Some of the same with the food one move onward, and the last four meals of a full board."""
-    path = _zigzag(board, 0)
-    meals = [(snake, onward) for snake, _, onward in quiet_positions(board)[::5]]
-    meals += [(path[-free - 1 :: -1], path[-free]) for free in (1, 2, 3, 4)]
-    return [Position(snake, food, food) for snake, food in meals]
-
-
 def _zigzag(board: Size, way: int) -> list[Point]:
     """To and fro through the whole board, in one of eight ways."""
     across, along = board[::-1] if way & 4 else board

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from dqn_checkpoint import RUNS
+from dqn_snake import edits
 from dqn_snake.inputs import InputError
 from dqn_snake.storage.curves import find_run, is_run
 from dqn_snake.storage.files import CONFIG, read_json
 from dqn_snake.storage.formats import check_header
 from dqn_snake.training.config import Config, as_typed
-from dqn_snake.training.identity import differences
 from dqn_snake.training.migrations import settings_from_1
 
 
@@ -29,7 +29,7 @@ class Recipe:
             return False
         if 1 in (self.about["version"], other.about["version"]):
             return self.about == other.about
-        edited = differences(self.about["code"], other.about["code"])
+        edited = edits.changes(self.about["code"], other.about["code"])
         return self.about["init"] == other.about["init"] and not edited
 
 

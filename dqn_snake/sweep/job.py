@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import Any
 
 from dqn_checkpoint import RUNS
+from dqn_snake import edits
 from dqn_snake.inputs import Size, format_board
 from dqn_snake.storage.files import RESULT
 from dqn_snake.training.config import Config
 from dqn_snake.training.folder import SOURCE, default_name
-from dqn_snake.training.identity import differences
 from dqn_snake.training.presets import flags
 
 WINDOWS = sys.platform == "win32"
@@ -108,7 +108,7 @@ def run_here(job: Job, scripts: Scripts) -> Job:
 
 def run_on_worker(job: Job) -> Job:
     """Work in a temporary folder, and bring the run's files back."""
-    if edited := differences(job.code, job.identify(job.config)):
+    if edited := edits.changes(job.code, job.identify(job.config)):
         job.error = f"the worker's code differs ({', '.join(edited)}); install the same there"
         return job
     with tempfile.TemporaryDirectory() as scratch:

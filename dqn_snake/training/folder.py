@@ -13,6 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from dqn_checkpoint import BEST, LATEST, RUNS
+from dqn_snake import edits
 from dqn_snake.inputs import InputError, check_name
 from dqn_snake.storage.files import (
     CONFIG,
@@ -24,7 +25,7 @@ from dqn_snake.storage.files import (
     write_json,
 )
 from dqn_snake.storage.formats import check_header, header
-from dqn_snake.training import identity, presets
+from dqn_snake.training import presets
 from dqn_snake.training.config import Config, as_typed, flag
 from dqn_snake.training.migrations import settings_from_1
 
@@ -101,8 +102,9 @@ class RunFolder:
             return f"it had other settings ({', '.join(changed)})"
         if about.get("init") != init_digest:
             return "it started from other weights"
-        began_with = identity.released(config) if about["version"] == 1 else about.get("code", {})
-        if edited := identity.differences(began_with, code):
+        if about["version"] < 2 or "used" in about["code"]:
+            return "an earlier release began it"
+        if edited := edits.changes(about["code"], code):
             return f"the code has changed since it began ({', '.join(edited[:3])})"
         if not (self.best if self.finished else self.checkpoint).exists():
             return "its saved state is missing"
@@ -116,12 +118,6 @@ class RunFolder:
         self.path.mkdir(exist_ok=True)
         about = {"settings": asdict(config), "init": init_digest, "code": code}
         write_json(self.config_file, header("run") | about)
-
-    def stamp(self, code: dict[str, Any]) -> None:
-        """Note the code anew, if another release or Python noted it, so that later edits show."""
-        about = self._about()
-        if about["code"].get("used", {}).get("python") != code["used"]["python"]:
-            self.create(self.config(), about["init"], code)
 
     def finish(self, result: dict[str, Any]) -> None:
         write_json(self.result_file, result)

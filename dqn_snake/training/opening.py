@@ -52,8 +52,6 @@ def _make_way(run: Run, request: Request, identity: dict[str, Any]) -> None:
     if obstacle := folder.obstacle(run.config, identity, request.init_digest):
         run.report.say(f"Starting anew, not going on with '{folder.name}': {obstacle}.")
         run.report.say(f"The earlier run is kept as {folder.set_aside()}.")
-    else:
-        folder.stamp(identity)
 
 
 def _begin(run: Run, request: Request, identity: dict[str, Any]) -> None:
