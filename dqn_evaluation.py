@@ -31,7 +31,7 @@ SECONDS = 1.0  # of play between two reports
 
 
 @dataclass
-class Result:
+class GameResult:
     """How one game went."""
 
     number: int
@@ -84,7 +84,7 @@ class Match:
         self.numbers = np.array(numbers)  # of the games that are still going
         boards = self.envs.boards
         self.records = {n: Record.begin(boards, i) for i, n in enumerate(numbers) if record}
-        self.results: list[Result] = []
+        self.results: list[GameResult] = []
         self.last_board: Boards = boards.take(np.array([0]))  # as the last game to end left it
 
     def play(self, seconds: float) -> "Match":
@@ -116,7 +116,9 @@ class Match:
         facts = self.numbers[over], boards.score, boards.moves, boards.ending
         for number, score, moves, ending in np.column_stack(facts).tolist():
             record = self.records.get(number)
-            self.results.append(Result(number, score, moves, ENDINGS.get(ending, "cut"), record))
+            self.results.append(
+                GameResult(number, score, moves, ENDINGS.get(ending, "cut"), record)
+            )
         self.last_board = boards.take(np.array([0]))
         self.envs.keep(np.flatnonzero(~over))
         self.numbers = self.numbers[~over]
@@ -142,12 +144,12 @@ def play_games(
     jobs: int = 1,
     record: bool = False,
     report: Callable[[float], None] = lambda played: None,
-) -> list[Result]:
+) -> list[GameResult]:
     """Play whole games. The results do not depend on `jobs`, the most processes to use."""
     jobs = min(jobs, games)
     most = SLOTS if record else games_per_match(board)
     waiting = (Match(player, board, n, seed, record=record) for n in split_games(games, jobs, most))
-    results: list[Result] = []
+    results: list[GameResult] = []
     with Workers(jobs) as workers:
         while matches := list(islice(waiting, jobs)):
             for played in _play_out(matches, workers):
@@ -178,7 +180,7 @@ def _has_same_code(match: Match, workers: Workers) -> bool:
     return all(theirs.get(name, code) in (code, UNREADABLE) for name, code in ours.items())
 
 
-def summarise(results: list[Result], board: Size) -> dict[str, Any]:
+def summarise(results: list[GameResult], board: Size) -> dict[str, Any]:
     """The figures of `evaluate_dqn.py --json`. Every game that was started counts."""
     wins = [result.moves for result in results if result.ending == "win"]
     endings = Counter(result.ending for result in results)
@@ -188,6 +190,7 @@ def summarise(results: list[Result], board: Size) -> dict[str, Any]:
         "wins": len(wins),
         "win_rate": len(wins) / len(results),
         "win_rate_ci95": wilson_interval(len(wins), len(results)),
+        "cut": endings["cut"],
         "mean_score": fmean(result.score for result in results),
         "max_score": max(result.score for result in results),
         "mean_steps_to_win": fmean(wins) if wins else None,

@@ -22,8 +22,7 @@ from dqn_snake.training.planning import Plan, make_plan
 from dqn_snake.training.request import make_request
 from dqn_snake.training.result import Result, load_run
 from dqn_snake.training.run import Parts, Run
-from dqn_snake.tutorial_envs import SnakeEnvBatch
-from env_snake import VectorSnakeEnv
+from dqn_snake.tutorial_envs import make_envs
 from replay_buffer import ReplayBuffer
 
 __all__ = ["load_run", "train"]
@@ -32,13 +31,14 @@ __all__ = ["load_run", "train"]
 def build(plan: Plan) -> Parts:
     """The game, the agent and its memory. dqn_snake/training/presets.py has the settings."""
     config, clock = plan.config, Clock(plan.config)
-    envs = (SnakeEnvBatch if config.snake_env else VectorSnakeEnv)(
+    envs = make_envs(
         plan.boards,
         config.observation,
         config.reward,
         seed=config.seed,
         max_moves=config.max_moves,
         late_starts=config.late_starts,
+        snake_env=config.snake_env,
     )
     agent = DQNAgent(
         plan.architecture.state_dim,

@@ -19,7 +19,7 @@ from helpers import ROOT, TUTORIAL_MODEL, finish, posix_only, start, succeed, wa
 
 import dqn_evaluation
 from dqn_checkpoint import BUNDLED, Model, load_model, save_model
-from dqn_evaluation import Match, Result, play_games, summarise, wilson_interval
+from dqn_evaluation import GameResult, Match, play_games, summarise, wilson_interval
 from dqn_snake.baselines import AGENTS
 from dqn_snake.game.records import read_records
 from dqn_snake.inputs import InputError
@@ -229,8 +229,12 @@ def test_the_scripted_players_rank_as_expected():
 
 
 def test_the_summary():
-    results = [Result(0, 13, 40, "win"), Result(1, 13, 60, "win"), Result(2, 11, 99, "stall")]
-    figures = summarise(results + [Result(3, 0, 2, "wall")] * 7, (4, 4))
+    results = [
+        GameResult(0, 13, 40, "win"),
+        GameResult(1, 13, 60, "win"),
+        GameResult(2, 11, 99, "stall"),
+    ]
+    figures = summarise(results + [GameResult(3, 0, 2, "wall")] * 7, (4, 4))
     assert figures.pop("win_rate_ci95") == pytest.approx([0.0567, 0.5098], abs=1e-4)
     assert wilson_interval(0, 20) == [0, pytest.approx(0.1611, abs=1e-4)]
     assert wilson_interval(1000, 1000) == [pytest.approx(0.99617, abs=1e-5), 1]
@@ -238,6 +242,7 @@ def test_the_summary():
         "games": 10,
         "wins": 2,
         "win_rate": 0.2,
+        "cut": 0,
         "mean_score": 3.7,
         "max_score": 13,
         "mean_steps_to_win": 50,

@@ -22,10 +22,8 @@ from dqn_snake.storage.files import check_output, check_writable, write_bytes
 QUICK = "--agent greedy --board 4 --games 2"
 EARLIER = {
     "gif": (ROOT / "docs/images/win.gif").read_bytes()[:600],
-    "png": (ROOT / "docs/images/ladder.png").read_bytes()[:600],
     "html": b'<!doctype html>\n<meta name="generator" content="DQN Snake">',
     "record": (DATA / "format-1/games.jsonl").read_bytes(),
-    "csv": b"name,score\r\na,1\r\n",
 }
 
 

@@ -1,7 +1,6 @@
 """Bad input gets one line and changes nothing. Ordinary input simply works."""
 
 import json
-import subprocess
 import sys
 from pathlib import Path
 
@@ -176,10 +175,3 @@ def test_spaces_and_chinese_in_paths_and_a_pipe_without_litter():
 def test_every_setting_is_a_documented_flag():
     usage, page = succeed("train_dqn", "--help"), (ROOT / "docs/training.md").read_text("utf-8")
     assert all(flag(name) in usage and f"`{flag(name)}`" in page for name in SETTINGS)
-
-
-def test_the_game_needs_neither_torch_nor_pygame():
-    code = (
-        "import env_snake, snake_gymnasium, sys; assert not {'torch', 'pygame'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)

@@ -14,10 +14,8 @@ from dqn_snake.inputs import InputError
 
 SIGNATURES = {  # what the first 500 bytes of each kind of output match
     "gif": rb"\AGIF8[79]a",
-    "png": rb"\A\x89PNG\r\n",
     "html": rb'<meta name="generator" content="DQN Snake">',
     "record": rb'\A(\xef\xbb\xbf)?\{"version": \d+, "board": \[\d+, \d+\], "snake": ',
-    "csv": rb"\A(\xef\xbb\xbf)?\w[^\0\r\n]*,",
 }
 CONFIG, RESULT, GAMES = "config.json", "result.json", "games.jsonl"  # in a run's folder
 REPLACE_TRIES = 20  # a tenth of a second apart
@@ -110,7 +108,5 @@ def _is_run(folder: Path) -> bool:
 
 
 def _is_of_kind(path: Path, kind: str) -> bool:
-    if kind == "csv" and path.suffix.lower() != ".csv":  # any text may have a comma
-        return False
     with path.open("rb") as file:
         return bool(re.search(SIGNATURES[kind], file.read(500)))

@@ -11,8 +11,7 @@ from dqn_snake.inputs import InputError, Size, check_name
 from dqn_snake.memory import free_memory
 from dqn_snake.training.config import Config
 from dqn_snake.training.mixes import MIXES
-from dqn_snake.tutorial_envs import SnakeEnvBatch
-from env_snake import VectorSnakeEnv
+from dqn_snake.tutorial_envs import make_envs
 from q_network import Actor, Architecture
 from replay_buffer import BLOCKS
 
@@ -55,8 +54,8 @@ def make_plan(config: Config, device: str = "auto") -> Plan:
 
 def _fit_network(config: Config, boards: list[Size]) -> Architecture:
     """Work out the network from the states, and try the reward once."""
-    kind = SnakeEnvBatch if config.snake_env else VectorSnakeEnv
-    games = [kind([size] * 2, config.observation, config.reward, seed=0) for size in set(boards)]
+    about = config.observation, config.reward
+    games = [make_envs([b] * 2, *about, seed=0, snake_env=config.snake_env) for b in set(boards)]
     if len({envs.state_shape for envs in games}) > 1:
         raise InputError(f"'{config.observation}' changes size with the board; give one --board")
     envs = games[0]

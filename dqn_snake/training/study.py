@@ -5,7 +5,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from dqn_evaluation import Result, Step
+from dqn_evaluation import GameResult, Step
 from dqn_snake.game.traffic import lane_share
 
 HORIZONS = 3  # a return is 95% complete after this many times 1 / (1 - gamma) moves
@@ -20,7 +20,7 @@ class Study:
     def note(self, numbers: np.ndarray, step: Step) -> None:
         self.moves.append((numbers, step.head, step.heading, step.value, step.reward))
 
-    def figures(self, results: list[Result], gamma: float) -> dict[str, float]:
+    def figures(self, results: list[GameResult], gamma: float) -> dict[str, float]:
         numbers, heads, headings, values, rewards = map(
             np.concatenate, zip(*self.moves, strict=True)
         )

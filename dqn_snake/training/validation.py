@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from dqn_checkpoint import Model
-from dqn_evaluation import Match, Result, games_per_match, split_games
+from dqn_evaluation import GameResult, Match, games_per_match, split_games, summarise
 from dqn_snake.game.engine import START_LENGTH, Boards
 from dqn_snake.game.records import Record
 from dqn_snake.inputs import Size, format_board
@@ -34,7 +34,7 @@ def trials(config: Config) -> tuple[Trial, ...]:
     return tuple(map(Trial, dict.fromkeys(config.board))) or MIXES[config.mix].trials
 
 
-def merit(result: Result, trial: Trial) -> float:
+def merit(result: GameResult, trial: Trial) -> float:
     """The share of the goal reached, plus 1 for a win.
 
     Speed does not count, unless the trial limits the moves: a few games cannot tell it from luck.
@@ -46,7 +46,7 @@ def merit(result: Result, trial: Trial) -> float:
 def validate(model: Model, config: Config, go_on: Callable[[], bool]) -> Validation | None:
     """None once `go_on` says no."""
 
-    def play(trial: Trial, games: int, **options: Any) -> tuple[list[Result], Boards]:
+    def play(trial: Trial, games: int, **options: Any) -> tuple[list[GameResult], Boards]:
         results = []
         options |= {"max_moves": trial.max_moves or config.eval_moves, "purpose": VALIDATION}
         options |= {"goal": trial.goal} if trial.goal else {}
@@ -73,17 +73,6 @@ def validate(model: Model, config: Config, go_on: Callable[[], bool]) -> Validat
         return None
     first, (results, last_board) = next(iter(played.items()))
     merits = [fmean(merit(game, trial) for game in games) for trial, (games, _) in played.items()]
-    figures = _figures(results, first.board) | study.figures(studied, config.gamma)
+    figures = summarise(results, first.board) | {"board": format_board(first.board)}
+    figures |= study.figures(studied, config.gamma)
     return Validation(figures | {"merit": fmean(merits)}, last_board, game)
-
-
-def _figures(results: list[Result], board: Size) -> dict[str, Any]:
-    wins = [result.moves for result in results if result.ending == "win"]
-    return {
-        "board": format_board(board),
-        "games": len(results),
-        "wins": len(wins),
-        "cut": sum(result.ending == "cut" for result in results),
-        "mean_score": fmean(result.score for result in results),
-        "mean_steps_to_win": fmean(wins) if wins else None,
-    }
