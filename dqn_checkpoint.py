@@ -16,6 +16,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from dqn_snake.greedy import Greedy
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, check_board, format_board
 from dqn_snake.storage import probes
 from dqn_snake.storage.model_files import REMEDY, read_model, write_model
@@ -50,7 +51,7 @@ class Model:
 
     def player(self) -> Callable[[Any], int]:
         """A function from state to greedy action. Take a new one per game: it holds the memory."""
-        actor = Actor(self.network)
+        greedy, number = Greedy(self.network, self.architecture, 1, slots=1), np.array([0])
 
         def choose(state: Any) -> int:
             state = state.detach().cpu() if torch.is_tensor(state) else state
@@ -60,18 +61,9 @@ class Model:
                     f"{self.name} takes a state of shape {self.architecture.state_shape}, not "
                     f"{states.shape[1:]}; make the game with observation='{self.observation}'"
                 )
-            return int(self.checked(actor.q_values(states)).argmax())
+            return int(greedy.actions(states, number)[0])
 
         return choose
-
-    def checked(self, q_values: np.ndarray) -> np.ndarray:
-        """The argmax of NaN is the first action, which would pass for a choice."""
-        if not np.isfinite(q_values).all():
-            raise InputError(
-                f"{self.name} gives Q-values that are NaN or infinite; check its network and "
-                f"the observation '{self.observation}'"
-            )
-        return q_values
 
     def make_envs(
         self, sizes: Sequence[Size], paid: bool = False, **options: Any

@@ -19,8 +19,9 @@ from dqn_checkpoint import Model
 from dqn_snake import edits
 from dqn_snake.game.engine import ENDINGS, START_LENGTH, Boards
 from dqn_snake.game.records import Record
+from dqn_snake.greedy import SLOTS
 from dqn_snake.inputs import Size
-from dqn_snake.policy import SLOTS, Player, Policy
+from dqn_snake.policy import Player, Policy
 from dqn_snake.source import UNREADABLE
 from dqn_snake.workers import Workers
 from env_snake import EVALUATION

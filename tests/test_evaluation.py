@@ -22,8 +22,8 @@ from dqn_checkpoint import BUNDLED, Model, load_model, save_model
 from dqn_evaluation import GameResult, Match, play_games, summarise, wilson_interval
 from dqn_snake.baselines import AGENTS
 from dqn_snake.game.records import read_records
+from dqn_snake.greedy import SLOTS
 from dqn_snake.inputs import InputError
-from dqn_snake.policy import SLOTS
 from dqn_snake.viewer.playback import LiveGame
 from dqn_snake.workers import Workers
 from env_snake import EVALUATION, TRAINING, VALIDATION
