@@ -100,9 +100,11 @@ class Match:
         return len(self.results) + float(self.envs.boards.filled.sum())
 
     def _move(self) -> None:
-        boards, values = self.envs.boards, self.policy.values(self.envs, self.numbers)
-        head = boards.head if self.watch else np.empty(0)
-        outcome = self.envs.move(values.argmax(axis=1))
+        boards = self.envs.boards
+        if self.watch:
+            head, values = boards.head, self.policy.values(self.envs, self.numbers)
+        actions = values.argmax(1) if self.watch else self.policy.actions(self.envs, self.numbers)
+        outcome = self.envs.move(actions)
         over = outcome.ended | (outcome.scores >= self.goal)
         if self.records:
             Record.note_moves([self.records[n] for n in self.numbers.tolist()], boards)

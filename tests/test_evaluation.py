@@ -214,6 +214,28 @@ def test_a_network_that_rounds_by_batch_size_is_asked_block_by_block(monkeypatch
     assert play_games(model, (6, 6), 150) == expected
 
 
+def by_q_values(model, board, games):
+    """A match that is watched asks for the Q-values themselves."""
+    match = Match(model, board, range(games), 0, watch=lambda *step: None).play(math.inf)
+    return sorted(match.results, key=lambda result: result.number)
+
+
+def test_the_short_cut_plays_the_argmax_also_in_close_calls_and_after_an_edit(monkeypatch):
+    model = load_model()
+    plain = play_games(model, (6, 6), 70)
+    assert plain == by_q_values(model, (6, 6), 70)
+
+    forward = type(model.network).forward
+    with monkeypatch.context() as edit:
+        bonus = torch.tensor([9.0, 0, 0])
+        edit.setattr(type(model.network), "forward", lambda net, x: forward(net, x) + bonus)
+        assert plain != play_games(model, (6, 6), 70) == by_q_values(model, (6, 6), 70)
+
+    for weights in model.network.advantage_tower[-1].parameters():
+        weights.data *= 1e-7  # so that adding the value rounds most advantages away
+    assert plain != play_games(model, (6, 6), 70) == by_q_values(model, (6, 6), 70)
+
+
 @pytest.mark.parametrize("board", ["4x4", "6x5", "5x6", "12x11"])
 def test_the_cycle_always_wins(board):
     assert evaluate("--agent cycle --games 60 --board", board)["wins"] == 60
