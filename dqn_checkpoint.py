@@ -16,10 +16,12 @@ import numpy as np
 import torch
 from torch import nn
 
+from dqn_snake.game.rules import PLAIN, Rules
 from dqn_snake.greedy import Greedy
-from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, check_board, format_board
+from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, check_board, check_name, format_board
 from dqn_snake.storage import probes
 from dqn_snake.storage.model_files import REMEDY, read_model, write_model
+from dqn_snake.storage.randomness import OwnRandomNumbers
 from dqn_snake.tutorial_envs import make_envs
 from env_snake import VectorSnakeEnv
 from q_network import NETWORKS, Actor, Architecture, QNetwork
@@ -47,7 +49,22 @@ class Model:
     preset: str = "tutorial"
     name: str = "the model"
     snake_env: bool = False  # it learned from SnakeEnv itself, edits and all
-    settings: dict[str, Any] = field(default_factory=dict)  # of its run, as JSON holds them
+    settings: dict[str, Any] = field(default_factory=dict)  # of its run, its rules among them
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.network, nn.Module):
+            raise InputError("a Model takes a network, not its weights; use load_state_dict first")
+        check_name("observation", self.observation, OBSERVATIONS)
+        self.board = check_board(self.board)
+        if isinstance(self.network, QNetwork) and self.architecture == Architecture():
+            width, inputs = self.network.fc1.weight.shape
+            actions = len(self.network.out.weight)
+            self.architecture = Architecture("mlp", (inputs,), actions, (width,) * 3)
+
+    @property
+    def rules(self) -> Rules:
+        """What it plays by unless told otherwise: the settings `walls`, `wrap` and `foods`."""
+        return Rules(**{n: self.settings.get(n, plain) for n, plain in asdict(PLAIN).items()})
 
     def player(self) -> Callable[[Any], int]:
         """A function from state to greedy action. Take a new one per game: it holds the memory."""
@@ -55,7 +72,7 @@ class Model:
 
         def choose(state: Any) -> int:
             state = state.detach().cpu() if torch.is_tensor(state) else state
-            states = np.asarray(state, np.float32)[None].copy()
+            states = np.asarray(state, np.float32)[None]
             if states.shape[1:] != self.architecture.state_shape:
                 raise InputError(
                     f"{self.name} takes a state of shape {self.architecture.state_shape}, not "
@@ -68,19 +85,24 @@ class Model:
     def make_envs(
         self, sizes: Sequence[Size], paid: bool = False, **options: Any
     ) -> VectorSnakeEnv:
-        """Games that show what the model learned from. Only if `paid` are there rewards."""
-        reward = self.reward if paid and self.reward in REWARDS else None
-        slowly = self.snake_env and (paid or self._sees_edited_states())
-        return make_envs(sizes, self.observation, reward, snake_env=slowly, **options)
+        """Games like those that the model learned from. Only if `paid` need there be rewards."""
+        pays = (paid or self.snake_env) and self.reward in REWARDS  # an edit may read the reward
+        options = asdict(self.rules) | options | {"snake_env": self.snake_env}
+        return make_envs(sizes, self.observation, self.reward if pays else None, **options)
 
     def check_board(self, board: Size) -> None:
         """Refuse a board on which the network would get another input than it was built for."""
+        if self.rules.board not in (None, board):
+            raise InputError(
+                f"the map is {format_board(self.rules.board or board)}, so the board cannot be "
+                f"{format_board(board)}; leave the board out, or add --walls none"
+            )
         if OBSERVATIONS[self.observation].one_size and board != self.board:
             raise InputError(
                 f"{self.name} only fits the {format_board(self.board)} board; play it there, "
                 f"or train a model with --board {format_board(board)}"
             )
-        env = self.make_envs([board])
+        env = self.make_envs([board], seed=0)
         wanted = self.architecture.state_shape, self.architecture.action_dim
         if (env.state_shape, env.action_dim) != wanted:
             raise InputError(
@@ -90,7 +112,7 @@ class Model:
             )
 
     def weakness(self, board: Size) -> str | None:
-        """A line of advice, if the model is known to play badly on this board."""
+        """A line of advice, for a model of an earlier release that never saw an odd side."""
         if self.settings.get("sides") == "even" and (board[0] % 2 or board[1] % 2):
             return (
                 f"This model learned on boards with even sides and is weak on "
@@ -98,18 +120,26 @@ class Model:
             )
         return None
 
-    def _sees_edited_states(self) -> bool:
-        plain, own = (probes.states(self.observation, self.board, way) for way in (False, True))
-        return not np.array_equal(plain, own)
-
 
 def save_model(model: Model, path: str | Path) -> None:
-    """A QNetwork is saved so that the tutorial's own program can load it too."""
+    """Write a file that `load_model` opens, or else write nothing and say why.
+
+    A QNetwork is saved so that the tutorial's own program can load it too.
+    """
+    if not isinstance(model, Model):
+        raise InputError("save_model takes a Model, as in save_model(Model(network), path)")
     weights = {name: values.cpu() for name, values in model.network.state_dict().items()}
-    about = json.loads(json.dumps({name: getattr(model, name) for name in FACTS}))  # no NumPy
+    about = {name: getattr(model, name) for name in FACTS}
+    rules = {name: value for name, value in asdict(model.rules).items() if name in model.settings}
+    about["settings"] = model.settings | rules  # with a map's cells in place of its file
+    about = json.loads(json.dumps(about, default=lambda value: np.asarray(value).tolist()))
     about |= {"board": check_board(model.board), "architecture": asdict(model.architecture)}
-    bare = isinstance(model.network, QNetwork)
-    write_model(about | {"probe": _probe(model)}, weights, Path(path), bare)
+    with OwnRandomNumbers():
+        again = _build(about | {"weights": weights}, model.name)
+        again.check_board(again.rules.board or again.board)
+    about["probe"] = _probe(model)
+    _check_network(again, about["probe"])
+    write_model(about, weights, Path(path).expanduser(), isinstance(model.network, QNetwork))
 
 
 def find_model(name: str | Path) -> Path:
@@ -126,11 +156,10 @@ def load_model(name: str | Path = DEFAULT) -> Model:
     path = find_model(name)
     label = f"the bundled model '{path.stem}'" if path.parent == BUNDLED else str(path)
     data = read_model(path)
-    with torch.random.fork_rng(devices=[]):  # a new network draws weights
+    with OwnRandomNumbers():  # a new network draws weights
         model = _build(data, label)
-        if not is_finite(model.network):
-            raise InputError(f"{label} has weights that are NaN or infinite; use another model")
         _check_observation(model, data["probe"])
+        _check_other_levels(model, data["probe"])
         _check_network(model, data["probe"])
     return model
 
@@ -160,8 +189,10 @@ def _build(data: dict[str, Any], label: str) -> Model:
         cause = str(error).strip().splitlines()[-1].strip().rstrip(".")
         raise InputError(
             f"{label} does not fit the network '{architecture.kind}' as it is now "
-            f"({cause}); use the code that it was trained with"
+            f"({cause}); use the code and the Architecture that it was trained with"
         ) from None
+    if not is_finite(network):
+        raise InputError(f"{label} has weights that are NaN or infinite; use another model")
     return Model(network.eval(), architecture, board=board, name=label, **facts)
 
 
@@ -170,9 +201,12 @@ def _probe(model: Model) -> dict[str, Any]:
     states = probes.states(model.observation, model.board, model.snake_env)
     again = probes.states(model.observation, model.board, model.snake_env)
     q_values = probes.steady(lambda: _q_values(model.network, states))
+    noisy = not probes.close(states, again)
+    sums = {} if noisy else {words: _sums(model, words) for words in _levels(model)}
     return {
         "states": torch.tensor(states),
-        "noisy": not probes.close(states, again),
+        "noisy": noisy,
+        "levels": {words: torch.tensor(s) for words, s in sums.items() if s is not None},
         "q_values": None if q_values is None else torch.tensor(q_values),
         "weight": _weight(model.network),
     }
@@ -196,6 +230,36 @@ def _check_observation(model: Model, probe: dict[str, Any] | None) -> None:
                 "put the code back as it was then, or train a new model"
             )
         model.snake_env = False  # SnakeEnv was edited since, and the states of then lie beneath it
+
+
+def _check_other_levels(model: Model, probe: dict[str, Any] | None) -> None:
+    """An edit may show only on a board with an odd side, or under some rule."""
+    if probe and "levels" in probe:
+        learned = {words: sums.numpy() for words, sums in probe["levels"].items()}
+    else:  # it learned the released states, unless these were edited on every board
+        learned = probes.released_sums(model.observation)
+        if learned and not _still_shows(model, probes.EVEN, learned.pop(probes.EVEN)):
+            return
+    for words, sums in learned.items():
+        if not _still_shows(model, words, sums):
+            raise InputError(
+                f"on a board {words}, the observation '{model.observation}' is not the one that "
+                f"{model.name} learned on; put the code back as it was then, or train a new model"
+            )
+
+
+def _levels(model: Model) -> dict[str, tuple[Size, Rules]]:
+    return probes.levels(model.board if OBSERVATIONS[model.observation].one_size else None)
+
+
+def _sums(model: Model, words: str) -> np.ndarray | None:
+    level = (probes.levels(None) | _levels(model))[words]
+    return probes.sums(model.observation, *level, model.snake_env)
+
+
+def _still_shows(model: Model, words: str, learned: np.ndarray) -> bool:
+    now = _sums(model, words)
+    return now is not None and probes.close(learned, now, 1e-3)
 
 
 def _check_network(model: Model, probe: dict[str, Any] | None) -> None:

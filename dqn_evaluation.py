@@ -7,9 +7,10 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from statistics import NormalDist, fmean
 from typing import Any, NamedTuple
 
@@ -19,9 +20,10 @@ from dqn_checkpoint import Model
 from dqn_snake import edits
 from dqn_snake.game.engine import ENDINGS, START_LENGTH, Boards
 from dqn_snake.game.records import Record
+from dqn_snake.game.rules import Rules
 from dqn_snake.greedy import SLOTS
-from dqn_snake.inputs import Size
-from dqn_snake.policy import Player, Policy
+from dqn_snake.inputs import InputError, Size
+from dqn_snake.policy import Player, Policy, checked_board, under_rules
 from dqn_snake.source import UNREADABLE
 from dqn_snake.workers import Workers
 from env_snake import EVALUATION
@@ -38,8 +40,9 @@ class GameResult:
     number: int
     score: int
     moves: int
-    ending: str  # win, wall, body, stall, or cut (only with a goal or a limit on moves)
+    ending: str  # win, wall, body, stall, rule, or cut (only with a goal or a limit on moves)
     record: Record | None = None
+    walls: int = 0  # the cells that were not open
 
 
 class Step(NamedTuple):
@@ -66,6 +69,7 @@ class Match:
         numbers: range,
         seed: int,
         *,
+        rules: Rules | None = None,  # in place of the player's own
         purpose: int = EVALUATION,
         record: bool = False,
         max_moves: int | None = None,
@@ -73,6 +77,7 @@ class Match:
         paid: bool = False,  # work out the rewards too, for `watch`
         watch: Callable[[np.ndarray, Step], None] | None = None,
     ) -> None:
+        player = under_rules(player, **asdict(rules)) if rules else player
         self.policy, self.goal, self.watch = Policy(player, len(numbers)), goal, watch
         self.envs = player.make_envs(
             [board] * len(numbers),
@@ -117,10 +122,11 @@ class Match:
     def _retire(self, over: np.ndarray) -> None:
         boards = self.envs.boards.take(np.flatnonzero(over))
         facts = self.numbers[over], boards.score, boards.moves, boards.ending
-        for number, score, moves, ending in np.column_stack(facts).tolist():
+        solid = boards.width * boards.height - boards.open_cells
+        for number, score, moves, ending, walls in np.column_stack([*facts, solid]).tolist():
             record = self.records.get(number)
             self.results.append(
-                GameResult(number, score, moves, ENDINGS.get(ending, "cut"), record)
+                GameResult(number, score, moves, ENDINGS.get(ending, "cut"), record, walls)
             )
         self.last_board = boards.take(np.array([0]))
         self.envs.keep(np.flatnonzero(~over))
@@ -140,16 +146,25 @@ def split_games(games: int, jobs: int = 1, most: int = SLOTS) -> Iterator[range]
 
 def play_games(
     player: Player,
-    board: Size,
-    games: int,
+    board: Size | None = None,
+    games: int = 100,
     seed: int = 0,
     *,
+    walls: str | Path | None = None,
+    wrap: bool | None = None,
+    foods: int | None = None,
     jobs: int = 1,
     record: bool = False,
     report: Callable[[float], None] = lambda played: None,
 ) -> list[GameResult]:
-    """Play whole games. The results do not depend on `jobs`, the most processes to use."""
-    jobs = min(jobs, games)
+    """Play whole games, on the player's own board and by its own rules unless others are given.
+
+    The results do not depend on `jobs`, the most processes to use.
+    """
+    if games < 1 or jobs < 1:
+        raise InputError(f"games and jobs must be 1 or more, not {games} and {jobs}")
+    player = under_rules(player, walls=walls, wrap=wrap, foods=foods)
+    board, jobs = checked_board(player, board), min(jobs, games)
     most = SLOTS if record else games_per_match(board)
     waiting = (Match(player, board, n, seed, record=record) for n in split_games(games, jobs, most))
     results: list[GameResult] = []
@@ -187,7 +202,8 @@ def summarise(results: list[GameResult], board: Size) -> dict[str, Any]:
     """The figures of `evaluate_dqn.py --json`. Every game that was started counts."""
     wins = [result.moves for result in results if result.ending == "win"]
     endings = Counter(result.ending for result in results)
-    full_score = board[0] * board[1] - START_LENGTH
+    full = [board[0] * board[1] - result.walls - START_LENGTH for result in results]
+    missing = [score - result.score for score, result in zip(full, results, strict=True)]
     return {
         "games": len(results),
         "wins": len(wins),
@@ -196,9 +212,10 @@ def summarise(results: list[GameResult], board: Size) -> dict[str, Any]:
         "cut": endings["cut"],
         "mean_score": fmean(result.score for result in results),
         "max_score": max(result.score for result in results),
+        "full_score": fmean(full),  # that of a win; a mean, where each game has its own walls
         "mean_steps_to_win": fmean(wins) if wins else None,
         "endings": {ending: endings[ending] for ending in ENDINGS.values()},
-        "within_two_of_full": sum(result.score >= full_score - 2 for result in results),
+        "within_two_of_full": sum(cells <= 2 for cells in missing),
     }
 
 

@@ -11,9 +11,8 @@ from typing import Any
 from joblib import cpu_count
 
 from dqn_evaluation import play_games, summarise
-from dqn_snake.cli import Parser, add_player_flags, chosen_player, run_script, typed
-from dqn_snake.game.engine import START_LENGTH
-from dqn_snake.inputs import Size, format_board, whole
+from dqn_snake.cli import Parser, add_player_flags, chosen_player, describe_game, run_script, typed
+from dqn_snake.inputs import Size, whole
 from dqn_snake.progress import progress_bar
 from dqn_snake.storage.files import check_output, replacing
 
@@ -23,18 +22,19 @@ def evaluate() -> None:
     add_player_flags(parser)
     parser.set_defaults(seed=0)
     add = parser.add_argument
-    add("--games", metavar="N", type=typed(whole(1, 10**7)), default=100, help="default: 100")
-    add("--jobs", metavar="N", type=typed(whole(1, 1024)), help="processes (default: one per core)")
+    games, jobs = typed(whole(1, 10**7)), typed(whole(1, 1024))
+    add("--games", metavar="N", type=games, default=100, help="play N games (default: 100)")
+    add("--jobs", metavar="N", type=jobs, help="use up to N processes (default: one for each core)")
     add("--json", action="store_true", help="print one JSON object in place of the table")
-    add("--record", metavar="FILE", type=Path, help="write every game to this file, one a line")
+    add("--record", metavar="FILE", type=Path, help="write every game to this file, one on a line")
     args = parser.parse_args()
     player, board = chosen_player(args)
     if args.record:
         check_output(args.record, "record")
 
     notes = sys.stderr if args.json else sys.stdout
-    games = f"{args.games:,} games on {format_board(board)}"
-    print(f"Playing {games} with {player.name}, seed {args.seed}.", file=notes)
+    what = f"{args.games:,} games on {describe_game(player, board)}"
+    print(f"Playing {what} with {player.name}, seed {args.seed}.", file=notes)
     if weakness := player.weakness(board):
         print(weakness, file=notes)
     bar_format = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
@@ -58,17 +58,17 @@ def evaluate() -> None:
 
 
 def table(figures: dict[str, Any], board: Size) -> str:
-    cells, (low, high) = board[0] * board[1], figures["win_rate_ci95"]
+    low, high = figures["win_rate_ci95"]
     steps = figures["mean_steps_to_win"]
     rows = {
         "wins": "{wins:,} of {games:,}".format(**figures),
         "win rate": f"{figures['win_rate']:.1%} (95% interval: {low:.1%} to {high:.1%})",
-        "mean score": f"{figures['mean_score']:,.1f} of {cells - START_LENGTH:,}",
+        "mean score": f"{figures['mean_score']:,.1f} of {figures['full_score']:,.0f}",
         "best score": f"{figures['max_score']:,}",
         "moves a win": f"{steps:,.0f}" if steps else "-",
         "endings": ", ".join(f"{name} {count:,}" for name, count in figures["endings"].items()),
     }
-    if cells % 2:  # no closed tour covers an odd board, so wins there are luck
+    if board[0] * board[1] % 2:  # no closed tour covers an odd board, so wins there are luck
         rows["nearly full"] = "{within_two_of_full:,} ended within two cells".format(**figures)
     return "\n".join(f"  {name:<13}{value}" for name, value in rows.items())
 

@@ -108,8 +108,7 @@ def recorded_games(args: argparse.Namespace) -> Games:
 
 
 def live_games(args: argparse.Namespace, model: Model | None = None) -> Games:
-    player, board = (model, args.board or model.board) if model else chosen_player(args)
-    player.check_board(board)
+    player, board = chosen_player(args, model)
     if weakness := player.weakness(board):
         print(weakness)
     seed = random.randrange(10**6) if args.seed is None else args.seed

@@ -1,7 +1,7 @@
 """Scripted players, to give a model's results a scale. No model ever learns from them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from dqn_snake.game import features
 from dqn_snake.game.engine import DOWN, DX, DY, LEFT, REVERSE, RIGHT, UP
+from dqn_snake.game.rules import PLAIN, Rules
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, format_board
 from env_snake import VectorSnakeEnv
 
@@ -22,6 +23,7 @@ class Script:
     observation: str = "ten"
     reward: str = "tutorial"
     board: Size = TUTORIAL_BOARD
+    rules: Rules = PLAIN
 
     def check_board(self, board: Size) -> None:
         if self.preferences is cycle and board[0] % 2 and board[1] % 2:
@@ -31,6 +33,7 @@ class Script:
         self, sizes: Sequence[Size], paid: bool = False, **options: Any
     ) -> VectorSnakeEnv:
         """Games that show what the rule reads. Only if `paid` are there rewards."""
+        options = asdict(self.rules) | options
         return VectorSnakeEnv(sizes, self.observation, self.reward if paid else None, **options)
 
     def weakness(self, board: Size) -> None:

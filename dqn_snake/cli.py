@@ -3,10 +3,9 @@
 import argparse
 import errno
 import io
-import os
+import re
 import shlex
 import signal
-import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,12 +13,16 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from dqn_checkpoint import DEFAULT, LATEST, Model, load_model
-from dqn_snake.baselines import AGENTS, Script
-from dqn_snake.inputs import InputError, Size, check_name, parse_board, whole
+from dqn_snake.baselines import AGENTS
+from dqn_snake.game.rules import PLAIN
+from dqn_snake.game.walls import WALLS
+from dqn_snake.inputs import InputError, Size, check_name, format_board, parse_board, whole
+from dqn_snake.policy import Player, checked_board, under_rules
 from dqn_snake.startup import SCRIPTS, stop_signals
 from dqn_snake.storage.formats import is_out_of_memory
 
 BROKEN_PIPE = 141  # the status that a shell shows when the reader of the output has gone
+TAKE_A_NAME = ("--name", "--resume", "--init", "--model", "--replay", "--walls")
 
 
 class Parser(argparse.ArgumentParser):
@@ -80,8 +83,17 @@ def command(script: str, *words: object) -> str:
     program = [f"snake-{script}"]
     if started.suffix == ".py":
         program = ["python", str(started.with_name(SCRIPTS[script]))]
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return join([*program, *map(str, words)])
+    for word in map(str, words):
+        if word.startswith("-") and program[-1] in TAKE_A_NAME:  # or it would be read as a flag
+            word = f"{program.pop()}={word}"
+        program.append(word)
+    return " ".join(map(_quoted, program))
+
+
+def _quoted(word: str) -> str:
+    if sys.platform != "win32":
+        return shlex.quote(word)
+    return word if re.fullmatch(r"[\w.:/\\=+-]+", word) else f'"{word}"'  # no name holds a quote
 
 
 def add_player_flags(parser: Parser) -> None:
@@ -93,21 +105,43 @@ def add_player_flags(parser: Parser) -> None:
         f"(default: {LATEST} if it is there, else the bundled 'default')",
     )
     who.add_argument("--agent", metavar="NAME", help=f"a scripted player: {', '.join(AGENTS)}")
-    parser.add_argument(
-        "--board", metavar="WxH", type=typed(parse_board), help="default: the model's own, or 40x30"
+    add = parser.add_argument
+    add(
+        "--board",
+        metavar="WxH",
+        type=typed(parse_board),
+        help="the size of the board, such as 20x20 (default: the model's own, or 40x30)",
     )
-    parser.add_argument("--seed", metavar="N", type=typed(whole(0)), help="fixes the games")
+    add("--seed", metavar="N", type=typed(whole(0)), help="the same seed gives the same games")
+    rules = parser.add_argument_group("rules", "A model plays by its own, unless you change them.")
+    rules.add_argument(
+        "--walls",
+        metavar="X",
+        help=f"a map's file, in which # is a wall, or one of: {', '.join(WALLS)}, none",
+    )
+    rules.add_argument(
+        "--wrap",
+        action=argparse.BooleanOptionalAction,
+        help="let the snake leave by one edge and enter by the opposite one",
+    )
+    rules.add_argument("--foods", metavar="N", type=typed(whole(1)), help="lay N foods at once")
 
 
-def chosen_player(args: argparse.Namespace) -> tuple[Model | Script, Size]:
-    """The player and the board that the flags of `add_player_flags` ask for."""
-    player: Model | Script
-    if args.agent is not None:
+def chosen_player(args: argparse.Namespace, model: Model | None = None) -> tuple[Player, Size]:
+    """The player, under its rules, and the board that the flags of `add_player_flags` ask for."""
+    player: Player
+    if model:
+        player = model
+    elif args.agent is not None:
         player = AGENTS[check_name("agent", args.agent, AGENTS)]
     elif args.model is not None:
         player = load_model(args.model)
     else:
         player = load_model(LATEST if LATEST.exists() else DEFAULT)
-    board = args.board or player.board
-    player.check_board(board)
-    return player, board
+    player = under_rules(player, walls=args.walls, wrap=args.wrap, foods=args.foods)
+    return player, checked_board(player, args.board)
+
+
+def describe_game(player: Player, board: Size) -> str:
+    """A few words for a heading, such as "20x20 (rocks, wrapping edges)"."""
+    return format_board(board) + f" ({player.rules})" * (player.rules != PLAIN)

@@ -1,14 +1,35 @@
 """What a model or a script would do in each of some games."""
 
+from dataclasses import asdict, replace
+from typing import Any
+
 import numpy as np
 import torch
 
 from dqn_checkpoint import Model
 from dqn_snake.baselines import Script
+from dqn_snake.game.rules import Rules
 from dqn_snake.greedy import SLOTS, Greedy
+from dqn_snake.inputs import Size, check_board
 from env_snake import VectorSnakeEnv
 
 Player = Model | Script
+
+
+def under_rules(player: Player, **rules: Any) -> Player:
+    """The same player with other `walls`, `wrap` or `foods`. None keeps its own rule."""
+    given = {name: value for name, value in rules.items() if value is not None}
+    if isinstance(player, Script):
+        return replace(player, rules=replace(player.rules, **given))
+    read = asdict(Rules(**given))  # a map's file is read once, now
+    return replace(player, settings=player.settings | {name: read[name] for name in given})
+
+
+def checked_board(player: Player, board: Size | None) -> Size:
+    """This board, or else that of the player's map, or its own. It must be one that it can play."""
+    board = check_board(board or player.rules.board or player.board)
+    player.check_board(board)
+    return board
 
 
 class Policy:

@@ -15,18 +15,19 @@ import oracle
 import psutil
 import pytest
 import torch
-from helpers import ROOT, TUTORIAL_MODEL, finish, posix_only, start, succeed, wait_for
+from helpers import ROOT, TUTORIAL_MODEL, finish, posix_only, refuse, start, succeed, wait_for
 
 import dqn_evaluation
 from dqn_checkpoint import BUNDLED, Model, load_model, save_model
 from dqn_evaluation import GameResult, Match, play_games, summarise, wilson_interval
 from dqn_snake.baselines import AGENTS
 from dqn_snake.game.records import read_records
+from dqn_snake.game.rules import Rules
 from dqn_snake.greedy import SLOTS
 from dqn_snake.inputs import InputError
 from dqn_snake.viewer.playback import LiveGame
 from dqn_snake.workers import Workers
-from env_snake import EVALUATION, TRAINING, VALIDATION
+from env_snake import EVALUATION, TRAINING, VALIDATION, SnakeEnv
 from q_network import Actor, QNetwork
 from snake_observations import OBSERVATIONS, Observation, ten
 
@@ -267,6 +268,7 @@ def test_the_summary():
         "cut": 0,
         "mean_score": 3.7,
         "max_score": 13,
+        "full_score": 13,
         "mean_steps_to_win": 50,
         "endings": {"win": 2, "wall": 7, "body": 0, "stall": 1},
         "within_two_of_full": 3,
@@ -318,3 +320,44 @@ def test_the_bundled_model_plays_odd_sides():
     figures = evaluate("--board 9x9")
     assert figures["within_two_of_full"] >= 0.9 * figures["games"]
     assert "--model lanes" not in succeed("evaluate_dqn", "--games 1 --board 5x6")
+
+
+def test_a_model_keeps_its_rules_and_flags_override_them():
+    def played(*flags):
+        figures = evaluate("--model mine.pth --games 3 --record games.jsonl", *flags)
+        record = read_records(Path("games.jsonl"))[0]
+        return record.board, len(record.walls), record.wrap, record.at_once, figures["full_score"]
+
+    Path("map.txt").write_text("......\n.##...\n......\n......\n")
+    settings = {"walls": "map.txt", "wrap": True, "foods": 2}
+    save_model(replace(load_model("tutorial"), settings=settings), "mine.pth")
+    Path("map.txt").unlink()
+    assert played() == ((6, 4), 2, True, 2, 19)
+    assert played("--no-wrap --foods 5") == ((6, 4), 2, False, 5, 19)
+    assert played("--walls none --board 5") == ((5, 5), 0, True, 2, 22)
+    assert "--walls none" in refuse("evaluate_dqn", "--model mine.pth --board 5")
+    assert "6x4 (a map of 2 wall cells, wrapping edges, 2 foods)" in succeed(
+        "evaluate_dqn", "--model mine.pth --games 1"
+    )
+
+
+@pytest.mark.parametrize("player", ["greedy", "default"])
+def test_each_game_is_measured_by_its_own_open_cells(player):
+    player = AGENTS.get(player) or load_model(player)
+    results = play_games(player, (10, 10), 20, walls="rocks", foods=2, record=True)
+    cells = [result.record.open_cells for result in results]
+    assert [100 - result.walls for result in results] == cells and min(cells) < 100
+    assert summarise(results, (10, 10))["full_score"] == pytest.approx(np.mean(cells) - 3)
+    match = Match(player, (10, 10), range(20), 0, rules=Rules("rocks", foods=2), record=True)
+    assert sorted(match.play(math.inf).results, key=lambda result: result.number) == results
+    assert player.rules == Rules()
+
+
+def test_a_model_of_snake_env_is_evaluated_under_an_edit_to_its_step(monkeypatch):
+    def step(env, action, step=SnakeEnv.step):
+        state, reward, done, info = step(env, action)
+        return state, reward, done or env.score == 2, info
+
+    monkeypatch.setattr(SnakeEnv, "step", step)
+    results = play_games(replace(load_model("tutorial"), snake_env=True), (8, 8), 9)
+    assert max(result.score for result in results) == 2

@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import shlex
 import shutil
 import signal
 import sys
@@ -15,6 +16,7 @@ import torch
 from helpers import DATA, ROOT, call, finish, posix_only, refuse, start, succeed, wait_for
 
 import evaluate_dqn
+from dqn_snake.cli import Parser, command
 from dqn_snake.inputs import InputError
 from dqn_snake.progress import progress_bar
 from dqn_snake.storage.files import check_output, check_writable, write_bytes
@@ -155,3 +157,18 @@ def test_the_progress_bar(place, monkeypatch):
     with progress_bar(total=4, file=screen):
         drawn = screen.getvalue().strip("\r")
     assert len(drawn) == {"terminal": 59, "pipe": 0}.get(place, 79)
+
+
+@pytest.mark.parametrize("name", ["-x", "--x", "a b", "a&b", "贪吃蛇"])
+def test_a_suggested_command_keeps_a_name_whole(name, monkeypatch):
+    parser = Parser()
+    parser.add_argument("--resume")
+    parser.add_argument("--watch", action="store_true")
+    for platform in ("linux", "win32"):
+        monkeypatch.setattr(sys, "platform", platform)
+        line = command("train", "--resume", name, "--watch")
+        shell = shlex.shlex(line, posix=True, punctuation_chars=True)
+        shell.whitespace_split = True
+        words = list(shell)
+        given = parser.parse_args(words[next(i for i, w in enumerate(words) if "--" in w) :])
+        assert (given.resume, given.watch) == (name, True)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import DATA, TUTORIAL_MODEL, refuse, same_weights, succeed
+from helpers import DATA, TUTORIAL_MODEL, refuse, same_weights, snippets, succeed
 
 from dqn_checkpoint import BUNDLED, Model, load_model, save_model
 from dqn_evaluation import play_games
@@ -19,9 +19,8 @@ from dqn_snake import edits
 from dqn_snake.inputs import InputError
 from dqn_snake.storage import probes
 from dqn_snake.storage.model_files import read_model
-from dqn_snake.tutorial_envs import SnakeEnvBatch
-from env_snake import SnakeEnv, VectorSnakeEnv
-from q_network import Architecture, QNetwork
+from env_snake import SnakeEnv
+from q_network import NETWORKS, Architecture, QNetwork
 from snake_observations import OBSERVATIONS, ten
 
 GET_STATE = SnakeEnv._get_state
@@ -92,11 +91,100 @@ def test_the_tutorials_own_program_with_a_longer_state(monkeypatch):
     assert games(load_model("mine.pth")) == games(load_model(TUTORIAL_MODEL))
 
 
-def test_the_slow_games_are_only_made_where_they_differ():
-    model = replace(load_model(TUTORIAL_MODEL), snake_env=True)
-    plain, paid = (model.make_envs([(8, 8)], paid) for paid in (False, True))
-    assert (type(plain), type(paid)) == (VectorSnakeEnv, SnakeEnvBatch)
-    assert not plain.reward and paid.reward
+def only_where(function, where):
+    return lambda boards: function(boards) + where(boards)[:, None]
+
+
+@pytest.mark.parametrize(
+    ("words", "where"),
+    [
+        ("an odd width", lambda boards: (boards.width % 2) * (1 - boards.height % 2)),
+        ("an odd height", lambda boards: (boards.height % 2) * (1 - boards.width % 2)),
+        ("wrapping edges", lambda boards: boards.games["wrap"]),
+        ("several foods", lambda boards: boards.games["lying"] > 1),
+        ("walls", lambda boards: boards.width * boards.height - boards.open_cells),
+    ],
+)
+def test_an_edit_that_shows_only_on_some_levels_is_refused(words, where, monkeypatch):
+    save_model(load_model(TUTORIAL_MODEL), "new.pth")
+    observe(monkeypatch, only_where(ten, where))
+    for model in ["new.pth", *["tutorial", TUTORIAL_MODEL] * ("odd" in words)]:
+        assert f"on a board with {words}" in refuse("evaluate_dqn", "--model", model)
+    save_model(Model(QNetwork()), "newer.pth")
+    load_model("newer.pth")
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in BUNDLED.glob("*.pth")))
+def test_a_bundled_model_is_refused_after_an_edit_for_odd_sides(name, monkeypatch):
+    observation = load_model(name).observation
+    if not OBSERVATIONS[observation].one_size:
+        edited = only_where(OBSERVATIONS[observation].function, lambda boards: boards.width % 2)
+        observe(monkeypatch, edited, observation)
+        assert "learned on" in refuse("evaluate_dqn", "--model", name)
+
+
+def test_save_model_writes_only_what_opens():
+    save_model(Model(QNetwork(hidden_dim=256), board=[6, 7]), "wide.pth")
+    assert load_model("wide.pth").architecture.hidden == (256,) * 3
+
+    class Halved(QNetwork):
+        def forward(self, state):
+            return super().forward(state) / 2
+
+    for network, cause in [
+        (torch.nn.Linear(10, 4), "does not fit the network 'mlp'"),
+        (QNetwork(11, 3), r"shape \(11,\) and has 3 actions"),
+        (Halved(), "does not compute"),
+        (QNetwork().state_dict(), "not its weights"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            save_model(Model(network), "bad.pth")
+    with pytest.raises(InputError, match="takes a Model"):
+        save_model(QNetwork(), "bad.pth")
+    assert not Path("bad.pth").exists()
+
+
+@pytest.mark.parametrize("kind", ["mlp", "lstm", "rainbow"])
+def test_loading_never_touches_a_global_generator(kind, monkeypatch):
+    """Not even for a moment, for another thread may be training."""
+
+    def states():
+        return torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate()
+
+    def noting(architecture, build=NETWORKS[kind]):
+        network = build(architecture)
+        seen.append(states())
+        return network
+
+    architecture, seen = Architecture(kind), []
+    model = Model(architecture.build(), architecture, snake_env=True)
+    monkeypatch.setitem(NETWORKS, kind, noting)
+    before = states()
+    save_model(model, "mine.pth")
+    load_model("mine.pth")
+    assert [*seen, states()] == [before] * 3
+
+
+def test_the_page_on_files_brings_a_model_in_and_takes_one_out(monkeypatch):
+    monkeypatch.setitem(OBSERVATIONS, "eleven", None)  # so that the page's entries go again
+    monkeypatch.setitem(NETWORKS, "linear", None)
+    theirs = torch.nn.ModuleDict({"linear1": torch.nn.Linear(11, 256)})
+    theirs["linear2"] = torch.nn.Linear(256, 3)
+    for weights in theirs.parameters():
+        weights.data[:] = 0
+    theirs["linear1"].weight.data[:3, :3] = torch.eye(3)  # it shuns danger, and else goes straight
+    theirs["linear2"].weight.data[:, :3] = -9 * torch.eye(3)
+    theirs["linear2"].bias.data[:] = torch.tensor([2.0, 1, 0])
+    torch.save(theirs.state_dict(), "model.pth")
+    names = {}
+    for block in snippets("docs/files.md"):
+        exec(block, names)
+    results = play_games(load_model("theirs.pth"), (8, 8), 9)
+    assert {result.ending for result in results} == {"stall"}
+
+    model = load_model()
+    state = torch.from_numpy(model.make_envs([(8, 8)], seed=0).states)
+    assert torch.allclose(torch.export.load("snake.pt2").module()(state), model.network(state))
 
 
 def test_an_edited_forward_is_refused(monkeypatch):

@@ -97,7 +97,7 @@ def check_level(size: Any, rules: Rules) -> Level:
 
 def read_walls(text: str | os.PathLike[str] | None) -> str:
     """The stored form of a name in WALLS or of a map's file. A stored form stays as it is."""
-    if text is None or text == "":
+    if text in (None, "", "none"):
         return ""
     if not isinstance(text, str | os.PathLike):
         raise InputError(f"walls must be a map's file or one of: {', '.join(WALLS)}")

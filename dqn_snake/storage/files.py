@@ -15,7 +15,7 @@ from dqn_snake.inputs import InputError
 SIGNATURES = {  # what the first 500 bytes of each kind of output match
     "gif": rb"\AGIF8[79]a",
     "html": rb'<meta name="generator" content="DQN Snake">',
-    "record": rb'\A(\xef\xbb\xbf)?\{"version": \d+, "board": \[\d+, \d+\], "snake": ',
+    "record": rb'\A(\xef\xbb\xbf)?\{"version": \d+, "board": \[\d+, \d+\], "',
 }
 CONFIG, RESULT, GAMES = "config.json", "result.json", "games.jsonl"  # in a run's folder
 REPLACE_TRIES = 20  # a tenth of a second apart

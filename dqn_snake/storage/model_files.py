@@ -60,12 +60,13 @@ def _about_tutorial(weights: dict[str, Tensor], path: Path) -> dict[str, Any]:
     if "fc1.weight" not in weights or weights["fc1.weight"].ndim != 2:
         raise InputError(
             f"{path} holds only the weights of some other kind of network than QNetwork "
-            f"('{next(iter(weights))}', ...); {REMEDY}, or use dqn_checkpoint.save_model"
+            f"('{next(iter(weights))}', ...); docs/files.md shows how to bring in such a model"
         )
     width, inputs = weights["fc1.weight"].shape
+    actions = len(weights.get("out.bias", range(4)))
     return header("model") | {
         "version": 1,
-        "architecture": {"state_shape": (inputs,), "hidden": (width,) * 3},
+        "architecture": {"state_shape": (inputs,), "action_dim": actions, "hidden": (width,) * 3},
         "observation": "ten",
         "reward": "tutorial",
         "board": TUTORIAL_BOARD,
