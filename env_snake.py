@@ -1,6 +1,6 @@
 """The game as a learner meets it: `SnakeEnv` for one board, `VectorSnakeEnv` for many.
 
-`VectorSnakeEnv.move` is the way from an action to a reward and the next state. It calls on
+`VectorSnakeEnv.play` is the way from an action to a reward and the next state. It calls on
 - the rules: `ending_of` and `_make_move` in dqn_snake/game/engine.py;
 - the reward: a function in snake_rewards.py;
 - the state: a function in snake_observations.py.
@@ -10,16 +10,23 @@
 
 import copy
 import operator
+import random
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dqn_snake.game import engine
-from dqn_snake.game.checks import all_below, check_rewards, check_states
-from dqn_snake.game.engine import ENDINGS, PLAYING, STALL, TURNED, Boards
+from dqn_snake.game.checks import (
+    check_actions,
+    check_rewards,
+    check_states,
+    check_whole,
+    wrong_actions,
+)
+from dqn_snake.game.engine import DONE, ENDINGS, PLAYING, RULE, STALL, START_LENGTH, Boards, Move
 from dqn_snake.game.groups import State
-from dqn_snake.game.readonly import Cell, Cells, refuse
+from dqn_snake.game.readonly import Cell, Cells, cannot_set, refuse
 from dqn_snake.game.rules import PLAIN, Rules
 from dqn_snake.game.starts import LateStarts
 from dqn_snake.inputs import InputError, Size, check_board, check_name
@@ -27,10 +34,19 @@ from snake_observations import OBSERVATIONS
 from snake_rewards import REWARDS
 
 TRAINING, VALIDATION, EVALUATION = range(3)  # no seed gives the same game in two of these
+ONLY = np.array([0])  # the one board of a SnakeEnv
+WINDOW = 800, 600  # pixels
+# The tutorial's own class has its rules in these methods. Here the engine has them.
+NEVER_CALLED = ("_move", "_is_alive", "_random_food")
+FIXED = {"width", "height", "cell_size", "map_width", "map_height", "action_dim", "state_shape"}
+FIXED |= {"walls", "wrap", "foods", "score", "UP", "DOWN", "LEFT", "RIGHT", "HEAD"}
 
 
 class SnakeEnv:
-    """One game of Snake. `width`, `height` and `cell_size` are pixels; `board` is cells."""
+    """One game of Snake. `width`, `height` and `cell_size` are pixels; `board` is cells.
+
+    Until it is given a seed, each game is drawn with Python's `random`, as in the tutorial.
+    """
 
     UP, DOWN, LEFT, RIGHT = engine.UP, engine.DOWN, engine.LEFT, engine.RIGHT
     HEAD = 0
@@ -50,18 +66,26 @@ class SnakeEnv:
         wrap: bool = False,
         foods: int = 1,
     ) -> None:
-        rules = Rules(walls, wrap, foods)
-        board = rules.board if board is None else board
-        if cell_size < 1:
-            raise InputError(f"cell_size must be at least 1, not {cell_size}")
+        for name in NEVER_CALLED:
+            if hasattr(self, name):
+                raise _never_called(name)
+        rules, cell_size = Rules(walls, wrap, foods), check_whole("cell_size", cell_size, 1)
+        board = rules.board if board is None else check_board(board)
+        in_pixels = (
+            check_whole("width", width, 1) // cell_size,
+            check_whole("height", height, 1) // cell_size,
+        )
         if board is None:
-            board = (width // cell_size, height // cell_size)
+            board = in_pixels
+        elif (width, height) == WINDOW or board == in_pixels:
+            width, height = board[0] * cell_size, board[1] * cell_size
         else:
-            width, height = (side * cell_size for side in check_board(board))
+            raise InputError("the board or the map gives the size, so leave out width and height")
         self.map_width, self.map_height = check_board(board)
         self.width, self.height, self.cell_size = width, height, cell_size
         self.batch = VectorSnakeEnv([board], observation, reward, seed=seed, rules=rules)
         self.action_dim = self.batch.action_dim
+        self._seeded = seed is not None
         self._window: Any = None
 
     def reset(
@@ -72,25 +96,20 @@ class SnakeEnv:
         food: Any = None,
     ) -> np.ndarray:
         """Start a game, at random or from `snake` (head first) and `food`. Return its state."""
-        if snake is not None:
-            self.batch.boards.check_position(0, snake, food)
-        elif food is not None:
-            raise InputError("food can only be placed together with a snake")
-        self.batch.reset(seed)
-        if snake is not None:
-            self.batch.boards.place(0, snake, food)
-            self.batch.observe_afresh(np.array([0]))
+        if seed is None and not self._seeded:
+            self.batch.reseed(ONLY, random.getrandbits(64))
+        self.batch.reset(seed, snake=snake, food=food)
+        self._seeded |= seed is not None
         return self._get_state()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, dict[str, Any]]:
         """Make one move. Return the state, the reward, whether the game is over, and info."""
         try:
-            actions = np.array([operator.index(action)])
-        except TypeError:
-            raise InputError(f"an action is a whole number, not {action!r}") from None
-        self.batch.check_actions(actions)
-        reward = 0.0 if self.done else float(self.batch.move(actions).rewards[0])
-        ending = int(self.batch.boards.ending[0])
+            actions = np.array([operator.index(action)], np.int64)
+        except (TypeError, OverflowError):
+            raise wrong_actions(repr(action), self.action_dim) from None
+        move, rewards = self.batch.play(actions)
+        reward, ending = rewards.item(), move.ending.item()
         info = {"score": self.score, "truncated": ending == STALL, "ending": ENDINGS.get(ending)}
         return self._get_state(), reward, self.done, info
 
@@ -116,9 +135,15 @@ class SnakeEnv:
         return {**self.__dict__, "batch": copy.deepcopy(self.batch), "_window": None}
 
     def __setattr__(self, name: str, value: Any) -> None:
+        """What is assigned either reaches the game or is refused."""
         if name in ("snake", "food"):
             refuse()
-        super().__setattr__(name, value)
+        if name in NEVER_CALLED:
+            raise _never_called(name)
+        if name not in FIXED or not (name in vars(self) or hasattr(SnakeEnv, name)):
+            super().__setattr__(name, value)
+        elif not hasattr(self, name) or not np.array_equal(value, getattr(self, name)):
+            raise cannot_set(name)
 
     @property
     def state_shape(self) -> tuple[int, ...]:
@@ -126,24 +151,57 @@ class SnakeEnv:
 
     @property
     def snake(self) -> Cells:
-        return Cells(Cell(x=x, y=y) for x, y in self.batch.boards.snake(0).tolist())
+        return Cells.at(self.batch.boards.snake(0))
 
     @property
     def food(self) -> Cell:
-        x, y = self.batch.boards.food[0].tolist()
-        return Cell(x=x, y=y)
+        """Of several, the nearest."""
+        return Cells.at(self.batch.boards.food)[0]
 
     @property
-    def direction(self) -> int:
-        return int(self.batch.boards.heading[0])
+    def foods(self) -> Cells:
+        return Cells.at(self.batch.boards.foods(0))
+
+    @property
+    def walls(self) -> Cells:
+        return Cells.at(self.batch.boards.wall_cells(0))
+
+    @property
+    def wrap(self) -> bool:
+        return self.batch.boards.rules(0).wrap
 
     @property
     def score(self) -> int:
-        return int(self.batch.boards.score[0])
+        return self.batch.boards.games["length"].item() - START_LENGTH
+
+    @property
+    def direction(self) -> int:
+        return self.batch.boards.games["heading"].item()
+
+    @direction.setter
+    def direction(self, heading: int) -> None:
+        """Turn the head on the spot."""
+        self.batch.boards.face(0, heading)
+        self.batch.observe_afresh(ONLY)
 
     @property
     def done(self) -> bool:
-        return bool(self.batch.boards.ending[0] != PLAYING)
+        return self.batch.boards.games["ending"].item() != PLAYING
+
+    @done.setter
+    def done(self, over: bool) -> None:
+        """A rule of your own may end the game."""
+        if self.done and not over:
+            raise InputError("a game that is over cannot go on; start the next with env.reset()")
+        if over and not self.done:
+            self.batch.boards.games["ending"] = RULE
+
+
+def _never_called(name: str) -> InputError:
+    return InputError(
+        f"SnakeEnv never calls {name}, for the rules are in the engine; see 'A rule' in "
+        "docs/tinkering.md, or rename the method if your own code calls it"
+    )
 
 
 class Outcome(NamedTuple):
@@ -153,7 +211,7 @@ class Outcome(NamedTuple):
     rewards: np.ndarray
     dones: np.ndarray  # death or win: nothing more can be earned
     ended: np.ndarray  # done, or cut off by a stall or `max_moves`
-    endings: np.ndarray  # PLAYING, WIN, WALL, BODY or STALL
+    endings: np.ndarray  # PLAYING, WIN, WALL, BODY, STALL or RULE
     scores: np.ndarray
 
 
@@ -183,13 +241,16 @@ class VectorSnakeEnv:
     ) -> None:
         self.observation = OBSERVATIONS[check_name("observation", observation, OBSERVATIONS)]
         self.reward = None if reward is None else REWARDS[check_name("reward", reward, REWARDS)]
-        if not sizes:
+        if not len(sizes):
             raise InputError("there must be at least one board")
         for_all = Rules(walls, wrap, foods)
         if rules is not None and for_all != PLAIN:
             raise InputError("give either rules, or walls, wrap and foods, but not both")
         self.names = f"the observation '{observation}'", f"the reward '{reward}'"
-        self.purpose, self.first_game, self.max_moves = purpose, first_game, max_moves
+        self.purpose, self.first_game = purpose, check_whole("first_game", first_game, 0)
+        self.max_moves = None if max_moves is None else check_whole("max_moves", max_moves, 0)
+        if not 0 <= late_starts <= 1:
+            raise InputError(f"late_starts is a share of the games, from 0 to 1, not {late_starts}")
         seeds = self._seeds(seed, len(sizes))
         self.boards = Boards(sizes, seeds, for_all if rules is None else rules, later)
         if self.observation.one_size and len({level.size for level in self.boards.levels}) > 1:
@@ -208,51 +269,75 @@ class VectorSnakeEnv:
     def step(self, actions: np.ndarray) -> Outcome:
         """Make one move on every board, and start a new game wherever one ended."""
         outcome = self.move(actions)
-        ended = np.flatnonzero(outcome.ended)
+        (ended,) = outcome.ended.nonzero()
         if len(ended):
             self.restart(ended, self.late_starts)
         return outcome
 
     def move(self, actions: np.ndarray) -> Outcome:
         """Make one move on every board, and leave the games that end as they are."""
+        move, rewards = self.play(check_actions(actions, len(self.boards), self.action_dim))
+        return self._outcome(rewards, DONE[move.ending], move.ending.astype(bool), move.ate)
+
+    def play(self, actions: np.ndarray) -> tuple[Move, np.ndarray]:
+        """The move itself, for one int64 a board. Return what happened, and the rewards."""
         boards, observation = self.boards, self.observation
-        actions = self.check_actions(actions)
-        headings = TURNED[boards.heading, actions] if observation.turns else actions
 
         # The rules say what the move does, and the reward pays for that.
-        move = boards.preview(headings)
-        rewards = np.zeros(len(self), np.float32)
-        if self.reward:
-            if observation.frames == 1:
-                move = move._replace(states=self.states, observation=observation.function)
-            rewards = check_rewards(self.reward(boards, move), len(self), self.names[1])
+        source = observation.function if observation.frames == 1 else None
+        move = boards.preview(actions, observation.turns, self.states, source)
+        if self.reward is not None:
+            rewards = check_rewards(self.reward(boards, move), len(actions), self.names[1])
+        else:
+            rewards = np.zeros(len(actions), np.float32)
 
         # The move is made, and the observation turns the new board into the next state.
-        boards.advance(move)
-        frame = self._observe(boards)
+        over = boards.advance(move)
+        states = self._observe(boards)
         if observation.frames > 1:
-            frame = np.concatenate([self.states[:, frame.shape[1] :], frame], axis=1)
-        self.states = frame
+            states = np.concatenate([self.states[:, states.shape[1] :], states], axis=1)
+        if over is not None:  # a game that had ended earns nothing, and keeps its last state
+            rewards[over], states[over] = 0, self.states[over]
+        self.states = states
+        return move, rewards
 
-        ended = move.ending != PLAYING
-        return self._outcome(rewards, ended & (move.ending != STALL), ended, move.ate)
-
-    def reset(self, seed: int | None = None) -> np.ndarray:
-        """Start a new game on every board."""
+    def reset(
+        self, seed: int | None = None, *, snake: Sequence[Any] | None = None, food: Any = None
+    ) -> np.ndarray:
+        """Start a new game on every board, at random or from `snake` (head first) and `food`."""
         everyone = np.arange(len(self))
         if seed is not None:
-            self.reseed(everyone, self._seeds(seed, len(self)))
-        self.restart(everyone)
+            seeds = self._seeds(seed, len(self))
+            self.reseed(everyone, seeds)
+            if self.late_starts:
+                self.late_starts.forget(int(seeds[0]))
+        self.start_from(everyone, snake, food, seeded=seed is not None)
         return self.states
 
-    def restart(self, which: np.ndarray, late_starts: LateStarts | None = None) -> None:
+    def restart(self, which: Any, late_starts: LateStarts | None = None) -> None:
         """Start new games on the boards with these indices."""
+        which = self._indices(which)
         if self.moved_on:
             self.boards.move_on(which)
-        self.boards.restart(which)
-        if late_starts:
-            late_starts.replace(self.boards, which)
-        self.observe_afresh(which)
+        self._begin(which, late_starts)
+
+    def start_from(self, which: np.ndarray, snake: Any, food: Any, seeded: bool = False) -> None:
+        """Start these boards' games from a position, or without one at random.
+
+        The position lies among the walls that a board has now, or that its new seed gives.
+        """
+        if snake is None:
+            if food is not None:
+                raise InputError("food can only be placed together with a snake")
+            return self.restart(which)
+        if seeded and self.boards.games["drawn"].any():
+            self.restart(which)
+        for index in which:
+            self.boards.check_position(index, snake, food)
+        self.boards.restart(which, keep_walls=True)
+        for index in which:
+            self.boards.place(index, snake, food)
+        return self.observe_afresh(which)
 
     def move_on(self) -> None:
         """From now on, each board takes its `later` size and rules when its next game starts."""
@@ -267,23 +352,14 @@ class VectorSnakeEnv:
         """(boards, actions): whether each action survives the next move."""
         return self.boards.safe_turns if self.observation.turns else self.boards.safe_headings
 
-    def check_actions(self, actions: Any) -> np.ndarray:
-        """The compiled rules check no bounds, so nothing else may reach them."""
-        actions = np.asarray(actions)
-        whole = actions.dtype.kind in "iu" and actions.shape == (len(self),)
-        if not whole or not all_below(actions.astype(np.int64, copy=False), self.action_dim):
-            raise InputError(
-                f"each board takes one action from 0 to {self.action_dim - 1}, not {actions}"
-            )
-        return actions.astype(np.int64, copy=False)
-
     def observe_afresh(self, which: np.ndarray) -> None:
         """Update `states` for the boards with these indices, on which a game has just begun."""
         self.states = self.states.copy()  # the caller may still hold the old array
         self.states[which] = self._first_states(self.boards.take(which))
 
-    def keep(self, which: np.ndarray) -> None:
+    def keep(self, which: Any) -> None:
         """Drop all boards but those with these indices."""
+        which = self._indices(which)
         self.boards, self.states = self.boards.take(which), self.states[which]
 
     def state_dict(self) -> dict[str, Any]:
@@ -297,26 +373,37 @@ class VectorSnakeEnv:
         if self.late_starts:
             self.late_starts.load_state_dict(state["late_starts"])
 
+    def _indices(self, which: Any) -> np.ndarray:
+        """From indices or a mask. The compiled rules check no bounds, so NumPy does it here."""
+        return np.atleast_1d(np.arange(len(self))[which])
+
+    def _begin(self, which: np.ndarray, late_starts: LateStarts | None) -> None:
+        self.boards.restart(which)
+        if late_starts:
+            late_starts.replace(self.boards, which)
+        self.observe_afresh(which)
+
     def _outcome(
         self, rewards: np.ndarray, dones: np.ndarray, ended: np.ndarray, ate: np.ndarray
     ) -> Outcome:
         boards = self.boards
         if self.max_moves:
-            ended = ended | (boards.moves >= self.max_moves)
+            ended = ended | (boards.games["moves"] >= self.max_moves)
         if self.late_starts:
-            self.late_starts.remember(boards, np.flatnonzero(ate & ~ended))
+            self.late_starts.remember(boards, (ate & ~ended).nonzero()[0])
         return Outcome(self.states, rewards, dones, ended, boards.ending, boards.score)
 
     def _observe(self, boards: Boards) -> np.ndarray:
         function = self.observation.function
         fresh = isinstance(function, State)
-        return check_states(function(boards), len(boards), self.names[0], fresh)
+        return check_states(function(boards), len(boards.games), self.names[0], fresh)
 
     def _first_states(self, boards: Boards) -> np.ndarray:
         return np.concatenate([self._observe(boards)] * self.observation.frames, axis=1)
 
     def _seeds(self, seed: int | None, count: int) -> np.ndarray:
         """A game depends only on the seed, its purpose and its number."""
+        seed = random.getrandbits(128) if seed is None else check_whole("seed", seed, 0)
         keys = [(self.purpose, self.first_game + i) for i in range(count)]
         sequences = [np.random.SeedSequence(seed, spawn_key=key) for key in keys]
         return np.concatenate([sequence.generate_state(1, np.uint64) for sequence in sequences])

@@ -9,13 +9,32 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from dqn_snake.game.engine import ENDINGS, PLAYING, Boards
+from dqn_snake.game.checks import check_whole
+from dqn_snake.game.engine import DIED, HIT_BODY, HIT_WALL, PLAYING, RULE, STALLED, WON, Boards
 from dqn_snake.game.picture import board_picture
+from dqn_snake.game.rules import Rules
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, check_name
 from env_snake import TRAINING, SnakeEnv, VectorSnakeEnv
 
 ROOM = (808, 608)  # pixels that a rendered board may take
-ENDING_NAMES = np.array([ENDINGS.get(ending) for ending in [PLAYING, *ENDINGS]], object)
+# Other libraries store an `info` in arrays, so it has only numbers and booleans, and always all.
+FLAGS = {"won": WON, "died": DIED, "hit_wall": HIT_WALL, "hit_body": HIT_BODY, "stalled": STALLED}
+FLAG_TABLE = np.array(list(FLAGS.values()))
+INFO_KEYS = [mark + key for mark in ("", "_") for key in ("score", *FLAGS)]
+FLAGS_BY_ENDING = [{key: bool(FLAGS[key][n]) for key in FLAGS} for n in range(len(DIED))]
+
+
+def _options(options: dict[str, Any] | None, *known: str) -> list[Any]:
+    """The values of the known options, or None for each that is not given."""
+    for name in options or {}:
+        check_name("option", name, known)
+    return [(options or {}).get(name) for name in known]
+
+
+def _action_masks(envs: VectorSnakeEnv) -> np.ndarray:
+    """The actions that survive the next move. Where none does, all are allowed."""
+    safe = envs.safe_moves
+    return safe | ~safe.any(axis=1, keepdims=True)
 
 
 def _observation_space(envs: VectorSnakeEnv) -> spaces.Box:
@@ -38,15 +57,21 @@ class GymnasiumSnakeEnv(gymnasium.Env[np.ndarray, Any]):
 
     def __init__(
         self,
-        board: Size = TUTORIAL_BOARD,
+        board: Size | None = None,
         observation: str = "ten",
         reward: str = "plain",
         render_mode: str | None = None,
+        *,
+        walls: str = "",
+        wrap: bool = False,
+        foods: int = 1,
     ) -> None:
         if render_mode is not None:
             check_name("render mode", render_mode, self.metadata["render_modes"])
         self.render_mode = render_mode
-        self.game = SnakeEnv(board=board, observation=observation, reward=reward)
+        self.metadata = dict(self.metadata)  # so that a change concerns only this environment
+        rules: dict[str, Any] = {"walls": walls, "wrap": wrap, "foods": foods}
+        self.game = SnakeEnv(board=board, observation=observation, reward=reward, seed=0, **rules)
         self.observation_space = _observation_space(self.game.batch)
         self.action_space = spaces.Discrete(self.game.action_dim)
         self._seeded_from: np.random.Generator | None = None
@@ -54,27 +79,35 @@ class GymnasiumSnakeEnv(gymnasium.Env[np.ndarray, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
+        snake, food = _options(options, "snake", "food")
         super().reset(seed=seed)
         if self.np_random is not self._seeded_from:  # the first reset, a seed, or a generator given
             self._seeded_from, seed = self.np_random, self.np_random_seed
             seed = seed if seed >= 0 else int(self.np_random.integers(2**63))
-        options = options or {}
-        state = self.game.reset(seed=seed, snake=options.get("snake"), food=options.get("food"))
+        state = self.game.reset(seed=seed, snake=snake, food=food)
         if self.render_mode == "human":
             self.render()
-        return state, {"score": self.game.score, "ending": None}
+        return state, {"score": self.game.score} | FLAGS_BY_ENDING[PLAYING]
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         state, reward, done, info = self.game.step(action)
-        truncated = info.pop("truncated")
+        truncated = bool(info.pop("truncated", False))
+        if done and not truncated:
+            self.game.done = True  # in case it was an edit to SnakeEnv.step that ended the game
+        info.pop("ending", None)
+        info |= FLAGS_BY_ENDING[self.game.batch.boards.ending.item()]
         if self.render_mode == "human":
             self.render()
-        return state, reward, done and not truncated, truncated, info
+        return state, reward, bool(done) and not truncated, truncated, info
+
+    def action_masks(self) -> np.ndarray:
+        return _action_masks(self.game.batch)[0]
 
     def render(self) -> Any:
         if self.render_mode == "rgb_array":
             return _frame(self.game.batch.boards)
         if self.render_mode == "human":
+            self.game.snake_speed = self.metadata["render_fps"]
             self.game.render()
         return None
 
@@ -94,26 +127,43 @@ class GymnasiumVectorSnakeEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
     def __init__(
         self,
         num_envs: int = 1,
-        board: Size = TUTORIAL_BOARD,
+        board: Size | None = None,
         observation: str = "ten",
         reward: str = "plain",
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        *,
+        walls: str = "",
+        wrap: bool = False,
+        foods: int = 1,
     ) -> None:
         if render_mode is not None:
             check_name("render mode", render_mode, self.metadata["render_modes"])
-        self.num_envs, self.render_mode = num_envs, render_mode
-        self.board, self.autoreset_mode = board, AutoresetMode(autoreset_mode)
-        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        sizes = [board] * num_envs
+        self.num_envs, self.render_mode = check_whole("num_envs", num_envs, 1), render_mode
+        self.metadata = self.metadata | {"autoreset_mode": AutoresetMode(autoreset_mode)}
+        rules = Rules(walls, wrap, foods)
+        sizes = [rules.board or TUTORIAL_BOARD if board is None else board] * num_envs
         limit = None if max_episode_steps == -1 else max_episode_steps  # as in `gymnasium.make`
-        self.games = VectorSnakeEnv(sizes, observation, reward, max_moves=limit)
+        if limit is not None:
+            check_whole("max_episode_steps", limit, 1)
+        self.games = VectorSnakeEnv(
+            sizes, observation, reward, seed=0, max_moves=limit, rules=rules
+        )
+        self._seeded_from: np.random.Generator | None = None
         self.over = np.zeros(num_envs, bool)  # the boards that wait for their next game
         self.single_observation_space = _observation_space(self.games)
         self.single_action_space = spaces.Discrete(self.games.action_dim)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
+
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        return self.metadata["autoreset_mode"]
+
+    @autoreset_mode.setter
+    def autoreset_mode(self, mode: AutoresetMode | str) -> None:
+        self.metadata["autoreset_mode"] = AutoresetMode(mode)
 
     def reset(
         self,
@@ -122,54 +172,44 @@ class GymnasiumVectorSnakeEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         options: dict[str, Any] | None = None,
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """Takes the options `reset_mask`, `snake` and `food`. One seed counts up by board."""
-        options = options or {}
-        snake, food = options.get("snake"), options.get("food")
-        chosen = np.array(options.get("reset_mask", np.ones(self.num_envs, bool)))
+        mask, snake, food = _options(options, "reset_mask", "snake", "food")
+        chosen = np.ones(self.num_envs, bool) if mask is None else np.array(mask)
         if chosen.dtype != bool or chosen.shape != (self.num_envs,) or not chosen.any():
             raise InputError(f"reset_mask must be {self.num_envs} bools, at least one of them True")
-        if snake is not None:
-            self.games.boards.check_position(0, snake, food)
-        elif food is not None:
-            raise InputError("food can only be placed together with a snake")
-
         which = np.flatnonzero(chosen)
         self._reseed(which, seed)
-        self.games.restart(which)
-        if snake is not None:
-            for index in which.tolist():
-                self.games.boards.place(index, snake, food)
-            self.games.observe_afresh(which)
+        self.games.start_from(which, snake, food, seeded=seed is not None)
         self.over = self.over & ~chosen
         return self.games.states.copy(), self._info(chosen)
 
     def step(
         self, actions: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        games, actions = self.games, self.games.check_actions(actions)
-        if self.over.any() and self.autoreset_mode == AutoresetMode.DISABLED:
+        games, mode, (waiting,) = self.games, self.autoreset_mode, self.over.nonzero()
+        if len(waiting) and mode == AutoresetMode.DISABLED:
             raise InputError('a game is over; first call reset(options={"reset_mask": ended})')
 
         # A board whose game ended in the last step spends this one on starting the next.
-        starting, playing = np.flatnonzero(self.over), ~self.over
-        games.boards.restart(starting)
-        started = games.boards.take(starting)
         outcome = games.move(actions)
-        if len(starting):
-            games.boards.put(starting, started)
-            games.observe_afresh(starting)
-        rewards = np.where(playing, outcome.rewards, 0)
-        terminated, ended = outcome.dones & playing, outcome.ended & playing
+        terminated, ended = outcome.dones, outcome.ended
+        if len(waiting):
+            games.restart(waiting)
+            terminated[waiting] = ended[waiting] = False
         truncated = ended & ~terminated
         if games.max_moves:  # as under TimeLimit, a game that dies on its last move is both
             truncated |= games.boards.moves >= games.max_moves
 
-        info = {}
-        self.over = ended
-        if ended.any() and self.autoreset_mode == AutoresetMode.SAME_STEP:
+        info, self.over = {}, ended
+        if mode == AutoresetMode.SAME_STEP and ended.any():
             info, self.over = self._final_info(ended), np.zeros_like(ended)
-            games.restart(np.flatnonzero(ended))
-        info |= self._info(np.ones_like(ended))
-        return games.states.copy(), rewards, terminated, truncated, info
+            games.restart(ended)
+        info |= self._info()
+        if games.max_moves:  # the engine must leave a game alone that was cut off
+            games.boards.games["ending"][self.over & (outcome.endings == PLAYING)] = RULE
+        return games.states.copy(), outcome.rewards.astype(np.float64), terminated, truncated, info
+
+    def action_masks(self) -> np.ndarray:
+        return _action_masks(self.games)
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -178,11 +218,15 @@ class GymnasiumVectorSnakeEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
 
     def _reseed(self, which: np.ndarray, seed: Any) -> None:
         """Give each board the games that a single environment has with its seed."""
-        if seed is None:
-            return
-        if np.ndim(seed) == 0:
+        if np.ndim(seed) == 0 and seed is not None:
             super().reset(seed=seed)
             seed = range(seed, seed + self.num_envs)
+        if self.np_random is not self._seeded_from:  # the first reset, a seed, or a generator given
+            self._seeded_from, first = self.np_random, self._seeded_from is None
+            chosen = np.arange(self.num_envs) if first else which
+            self.games.reseed(chosen, self.np_random.integers(2**63, size=len(chosen)))
+        if seed is None:
+            return
         if len(seed) != self.num_envs:
             raise InputError(f"give one seed or {self.num_envs}, not {len(seed)}")
         for index in which:
@@ -190,10 +234,13 @@ class GymnasiumVectorSnakeEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
                 sequence = np.random.SeedSequence(seed[index], spawn_key=(TRAINING, 0))
                 self.games.reseed(np.array([index]), sequence.generate_state(1, np.uint64))
 
-    def _info(self, about: np.ndarray) -> dict[str, Any]:
-        boards = self.games.boards
-        info = {"score": boards.score * about, "ending": ENDING_NAMES[boards.ending * about]}
-        return info | {f"_{key}": about.copy() for key in info}
+    def _info(self, about: np.ndarray | None = None) -> dict[str, Any]:
+        """For these boards, or all. As in Gymnasium, `_key` tells which boards have a `key`."""
+        score, ending = self.games.boards.score, self.games.boards.ending
+        masks = np.ones((len(INFO_KEYS) // 2, self.num_envs), bool)
+        if about is not None:
+            score, ending, masks = score * about, ending * about, masks & about
+        return dict(zip(INFO_KEYS, (score, *FLAG_TABLE.take(ending, axis=1), *masks), strict=True))
 
     def _final_info(self, ended: np.ndarray) -> dict[str, Any]:
         states = np.full(self.num_envs, None, object)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dqn_snake.game import labels
-from dqn_snake.game.engine import NEVER, Boards
+from dqn_snake.game.engine import NEVER, Boards, is_safe
 from dqn_snake.game.features import features, open_space
 from dqn_snake.game.food import FOOD
 from dqn_snake.game.geometry import (
@@ -20,7 +20,6 @@ from dqn_snake.game.geometry import (
     Line,
     along,
     line_from,
-    neighbour,
     point_of,
     seen_from_head,
 )
@@ -113,8 +112,7 @@ def _ten(games: np.ndarray, expiry: np.ndarray) -> np.ndarray:
     for i, game in enumerate(games):
         # The tutorial's first side, which it calls left, is the snake's right hand on the screen.
         for side, turn in enumerate(range(TURN_RIGHT, TURN_LEFT - 1, -1)):
-            cell = neighbour(game, game.head, TURNED[game.heading, turn])
-            states[i, DANGER + side] = expiry[i, cell] > game.clock
+            states[i, DANGER + side] = not is_safe(game, expiry[i], turn)
         ahead, right = seen_from_head(game, game.food)
         states[i, FOOD_RAY] = ahead == 0 and right > 0
         states[i, FOOD_RAY + 1] = right == 0 and ahead > 0

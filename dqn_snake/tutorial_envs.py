@@ -7,17 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from dqn_snake.game.checks import check_rewards, check_states
-from dqn_snake.game.engine import PLAYING
+from dqn_snake.game.checks import check_actions, check_rewards, check_states
+from dqn_snake.game.engine import PLAYING, RULE
 from dqn_snake.game.starts import LateStarts
 from dqn_snake.inputs import Size
-from env_snake import Outcome, SnakeEnv, VectorSnakeEnv
-
-ONLY = np.array([0])  # the one board of a SnakeEnv
+from env_snake import ONLY, Outcome, SnakeEnv, VectorSnakeEnv
 
 
 class SnakeEnvBatch(VectorSnakeEnv):
-    """One `SnakeEnv` for each board, stepped in turn. `boards` is a copy of their positions."""
+    """One `SnakeEnv` for each board, stepped in turn. Each plays on its own part of `boards`."""
 
     def __init__(
         self,
@@ -29,46 +27,42 @@ class SnakeEnvBatch(VectorSnakeEnv):
         **options: Any,
     ) -> None:
         super().__init__(sizes, observation, reward, seed=seed, **options)
-        self.envs = [
-            SnakeEnv(
-                board=size, observation=observation, reward=reward, **asdict(self.boards.rules(i))
+        self.envs = []
+        for index, size in enumerate(sizes):
+            rules = asdict(self.boards.rules(index))
+            self.envs.append(
+                SnakeEnv(board=size, observation=observation, reward=reward, seed=0, **rules)
             )
-            for i, size in enumerate(sizes)
-        ]
+        self._share_boards()
         self.reseed(np.arange(len(self)), self._seeds(seed, len(self)))
-        self.states = self._checked([self._reset(i) for i in range(len(self))])
+        self.states = self._checked([env.reset() for env in self.envs])
         self.state_shape = self.states.shape[1:]
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._share_boards()  # for in a copy, no two arrays share their memory
+
     def move(self, actions: np.ndarray) -> Outcome:
-        actions, scores = self.check_actions(actions), self.boards.score
+        actions, lengths = check_actions(actions, len(self), self.action_dim), self.boards.length
         steps = [env.step(action) for env, action in zip(self.envs, actions.tolist(), strict=True)]
         states, rewards, overs, infos = zip(*steps, strict=True)
-        for i, env in enumerate(self.envs):
-            self.boards.put(ONLY + i, env.batch.boards)
-        self.states = self._checked(states)
-        truncated = np.array([info.get("truncated", False) for info in infos])
-        # Only training lets an edit end a game early. An evaluation keeps to the rules.
-        ended = np.array(overs, bool) if self.reward else self.boards.ending != PLAYING
+        self.states, games = self._checked(states), self.boards.games
+        ended = dones = np.array(overs, bool)
+        if any(overs):
+            dones = ended & [not info.get("truncated") for info in infos]
+            games["ending"][ended & (games["ending"] == PLAYING)] = RULE  # an edit has ended these
         paid = check_rewards(rewards, len(self), "SnakeEnv.step")
-        return self._outcome(paid, ended & ~truncated, ended, self.boards.score > scores)
-
-    def restart(self, which: np.ndarray, late_starts: LateStarts | None = None) -> None:
-        if self.moved_on:
-            self.boards.move_on(which)
-        self.states = self.states.copy()
-        self.states[which] = self._checked([self._reset(i) for i in which])
-        if late_starts and len(late := late_starts.replace(self.boards, which)):
-            self.observe_afresh(late)
+        return self._outcome(paid, dones, ended, games["length"] > lengths)
 
     def observe_afresh(self, which: np.ndarray) -> None:
-        for i in which:
-            self._hand_over(i).batch.observe_afresh(ONLY)
-        self.states = self.states.copy()
-        self.states[which] = self._checked([self.envs[i]._get_state() for i in which])
+        for index in which:
+            self.envs[index].batch.observe_afresh(ONLY)
+        self._show(which, [self.envs[index]._get_state() for index in which])
 
-    def keep(self, which: np.ndarray) -> None:
+    def keep(self, which: Any) -> None:
+        self.envs = [self.envs[index] for index in self._indices(which)]
         super().keep(which)
-        self.envs = [self.envs[i] for i in which]
+        self._share_boards()
 
     def state_dict(self) -> dict[str, Any]:
         """With whatever a reader keeps on the SnakeEnv, such as a count of moves."""
@@ -79,19 +73,26 @@ class SnakeEnvBatch(VectorSnakeEnv):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         for i, attributes in enumerate(state["attributes"]):
-            env = self._hand_over(i)
+            env = self.envs[i]
             env.batch.states = state["shown"][i : i + 1]
             vars(env).update(attributes)
 
-    def _hand_over(self, index: int) -> SnakeEnv:
-        self.envs[index].batch.boards = self.boards.take(ONLY + index)
-        return self.envs[index]
+    def _begin(self, which: np.ndarray, late_starts: LateStarts | None) -> None:
+        for index in which if self.moved_on else ():
+            env, (width, height) = self.envs[index], self.boards.size(index)
+            vars(env).update(map_width=width, width=width * env.cell_size)
+            vars(env).update(map_height=height, height=height * env.cell_size)
+        self._show(which, [self.envs[index].reset() for index in which])
+        if late_starts and len(late := late_starts.replace(self.boards, which)):
+            self.observe_afresh(late)
 
-    def _reset(self, index: int) -> np.ndarray:
-        env = self._hand_over(index)
-        state = env.reset()
-        self.boards.put(ONLY + index, env.batch.boards)
-        return state
+    def _share_boards(self) -> None:
+        for index, env in enumerate(self.envs):
+            env.batch.boards = self.boards.share(index)
+
+    def _show(self, which: np.ndarray, states: Sequence[Any]) -> None:
+        self.states = self.states.copy()
+        self.states[which] = self._checked(states)
 
     def _checked(self, states: Sequence[Any]) -> np.ndarray:
         return check_states(states, len(states), "SnakeEnv._get_state")

@@ -12,6 +12,7 @@ from dqn_snake.inputs import InputError
 from snake_gymnasium import GymnasiumVectorSnakeEnv
 from snake_observations import OBSERVATIONS
 
+FLAGS = ("won", "died", "hit_wall", "hit_body", "stalled")
 SNAKE = "snake_gymnasium:Snake-v0"
 
 
@@ -25,7 +26,7 @@ def test_check_env_has_nothing_to_say(observation, screen):
 def test_reward_score_and_truncation():
     env = gymnasium.make(SNAKE, board=(4, 4), reward="tutorial", render_mode="rgb_array")
     env.reset(seed=0, options={"snake": [(2, 1), (1, 1), (0, 1)], "food": (3, 1)})
-    assert env.step(3)[1:] == (11.5, False, False, {"score": 1, "ending": None})
+    assert env.step(3)[1:] == (11.5, False, False, {"score": 1} | dict.fromkeys(FLAGS, False))
     assert env.step(3)[1:4] == (-10, True, False) and env.render().shape[2] == 3
     env.reset(options={"snake": [(2, 1), (1, 1), (0, 1)], "food": (3, 3)})
     assert [env.step([0, 2, 1, 3][n % 4])[2:4] for n in range(48)][-1] == (False, True)

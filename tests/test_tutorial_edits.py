@@ -39,9 +39,10 @@ assert f"after {game.moves:,} moves" in played, played
 print(json.dumps([len(state), result.config.hidden[0], result.config.gamma, result.config.lr]))
 """
 STEP = "        return self._get_state(), reward, self.done, info"
+RESET = "        self.batch.reset(seed, snake=snake, food=food)"
 STATE = "return self.batch.states[0].copy()"
 HUNGER = [  # a state that depends on something that the reader keeps on the environment
-    ("        self.batch.reset(seed)", "        self.hunger = 0\n        self.batch.reset(seed)"),
+    (RESET, "        self.hunger = 0\n" + RESET),
     (STEP, "        self.hunger += 1\n" + STEP),
     (STATE, "return np.append(self.batch.states[0], [self.hunger / 9, self.food['x'] / 8])"),
 ]

@@ -11,14 +11,15 @@ A wall is a cell that never expires. `ending_of` says which moves end a game.
 
 import copy
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dqn_snake.game import food as feeding
+from dqn_snake.game.checks import all_below, wrong_actions
 from dqn_snake.game.dice import randint, random_bits
-from dqn_snake.game.food import FOOD, draw_foods, nearest_food, remove_food
+from dqn_snake.game.food import FOOD, distance_to_food, draw_foods, forget_eaten, nearest_food
 from dqn_snake.game.geometry import (  # noqa: F401 (the headings and turns are known from here too)
     DOWN,
     DX,
@@ -46,10 +47,16 @@ from dqn_snake.game.rules import PLAIN, STALL_LAPS, START_LENGTH, WALLS, Rules, 
 from dqn_snake.inputs import InputError, Size
 from dqn_snake.jit import kernel
 
-PLAYING, WIN, WALL, BODY, STALL = range(5)
-ENDINGS = {WIN: "win", WALL: "wall", BODY: "body", STALL: "stall"}
+PLAYING, WIN, WALL, BODY, STALL, RULE = range(6)  # RULE is for a rule that you add
+ENDINGS = {WIN: "win", WALL: "wall", BODY: "body", STALL: "stall", RULE: "rule"}
+# Tables by ending. A crash leaves the snake where it was; every other move is made.
+WON, HIT_WALL, HIT_BODY, STALLED, BY_RULE = (np.arange(RULE + 1) == n for n in ENDINGS)
+CRASHED = HIT_WALL | HIT_BODY
+DIED = CRASHED | BY_RULE
+DONE = DIED | WON  # nothing more can be earned
 
 NEVER = 2**31 - 1  # the expiry of a wall: twice the moves that a fixed tour takes to win 256x256
+PCG64: Any = np.random.PCG64(0).state  # setting a state is far quicker than making a generator
 START_TRIES = 64  # at the tutorial's starting places, before any other place will do
 
 GAME = np.dtype(
@@ -84,23 +91,33 @@ class Move(NamedTuple):
     heading: np.ndarray  # the heading taken
     turn: np.ndarray  # the same as TURN_LEFT, STRAIGHT or TURN_RIGHT
     ate: np.ndarray
-    ending: np.ndarray  # PLAYING, WIN, WALL, BODY or STALL
+    ending: np.ndarray  # PLAYING, WIN, WALL, BODY, STALL or RULE
     distance_before: np.ndarray  # Manhattan distance from the head to the nearest food
     distance_after: np.ndarray  # from the cell that is entered, before any new food appears
     states: np.ndarray | None = None  # what the agent was shown before it chose
-    observation: Callable[..., np.ndarray] | None = None  # the function that made those
+    observation: Callable[..., np.ndarray] | None = (
+        None  # what made those, unless they stack frames
+    )
 
     @property
     def won(self) -> np.ndarray:
-        return self.ending == WIN
+        return WON[self.ending]
 
     @property
     def died(self) -> np.ndarray:
-        return (self.ending == WALL) | (self.ending == BODY)
+        return DIED[self.ending]
 
     @property
     def stalled(self) -> np.ndarray:
-        return self.ending == STALL
+        return STALLED[self.ending]
+
+    @property
+    def hit_wall(self) -> np.ndarray:
+        return HIT_WALL[self.ending]
+
+    @property
+    def hit_body(self) -> np.ndarray:
+        return HIT_BODY[self.ending]
 
 
 class Boards:
@@ -146,7 +163,7 @@ class Boards:
     def restart(self, which: np.ndarray, keep_walls: bool = False) -> None:
         """Start new games on the boards with these indices."""
         if self._rng is not None and not keep_walls:
-            self._draw_walls(which[self.games["drawn"][which]], self._rng)
+            self._draw_walls(which, self._rng)
         _restart(self.games, self.expiry, self.trail, self.food_cells, which)
 
     def move_on(self, which: np.ndarray) -> None:
@@ -155,13 +172,25 @@ class Boards:
         if len(which):
             self._set_levels(which, self.games["later"][which])
 
-    def preview(self, headings: np.ndarray) -> Move:
-        """Say what these headings would do, and change nothing."""
-        return Move(*_preview(self.games, self.expiry, self.food_cells, headings))
+    def preview(
+        self,
+        actions: np.ndarray,
+        turns: bool = False,
+        states: np.ndarray | None = None,
+        observation: Callable[..., np.ndarray] | None = None,
+    ) -> Move:
+        """Say what these headings, or turns, would do, and change nothing."""
+        facts, ate = np.empty((5, len(actions)), np.int64), np.empty(len(actions), bool)
+        if not _preview(self.games, self.expiry, self.food_cells, actions, turns, facts, ate):
+            raise wrong_actions(actions, 3 if turns else 4)
+        heading, turn, ending, before, after = facts[0], facts[1], facts[2], facts[3], facts[4]
+        return Move(heading, turn, ate, ending, before, after, states, observation)
 
-    def advance(self, move: Move) -> None:
-        """Make a previewed move. A game that is over stays as it is."""
-        _advance(self.games, self.expiry, self.trail, self.food_cells, move.turn, move.ending)
+    def advance(self, move: Move) -> np.ndarray | None:
+        """Make a previewed move. If any games were over before it, and stay so, list them."""
+        return _advance(
+            self.games, self.expiry, self.trail, self.food_cells, move.turn, move.ending
+        )
 
     def place(self, index: int, snake: Sequence[Point], food: Any = None) -> None:
         """Start a game from a given position, head first, among the walls that the board has.
@@ -191,6 +220,13 @@ class Boards:
             raise InputError("each cell of the snake must be beside the one before it")
         return body, foods, int(headings[0])
 
+    def face(self, index: int, heading: int) -> None:
+        """Turn one snake's head on the spot, to any side but that of its neck."""
+        game, neck = self.games[index], self._cells(index, self.snake(index)[1:2])
+        if heading not in range(4) or neighbour(game, game["head"], int(heading)) in neck:
+            raise InputError(f"the snake cannot face {heading!r}; use any heading but the reverse")
+        game["heading"] = heading
+
     def put_food(self, index: int, point: Point) -> None:
         """Move one board's nearest food to a cell that holds nothing."""
         game, expiry, _, foods = self._rows(index)
@@ -207,14 +243,15 @@ class Boards:
         Return the x and y of the head after each move, and whether it ate.
         """
         heads, ate = _replay(*self._rows(0), headings.astype(np.int64), foods)
-        return points_of(heads, self.games["width"]), ate
+        return points_of(self.games, heads.astype(np.int32)), ate
 
     def take(self, which: np.ndarray) -> "Boards":
         """A copy of the boards with these indices."""
-        part = copy.copy(self)
-        for name in self.ARRAYS:
-            setattr(part, name, getattr(self, name).take(which, axis=0))
-        return part
+        return self._with(getattr(self, name).take(which, axis=0) for name in self.ARRAYS)
+
+    def share(self, index: int) -> "Boards":
+        """One board, and no copy of it: a move made there is made here."""
+        return self._with(getattr(self, name)[index : index + 1] for name in self.ARRAYS)
 
     def put(self, which: np.ndarray, source: "Boards") -> None:
         """Overwrite the boards with these indices: the reverse of `take`."""
@@ -274,12 +311,12 @@ class Boards:
     @property
     def head(self) -> np.ndarray:
         """(boards, 2): x and y."""
-        return points_of(self.games["head"], self.games["width"])
+        return points_of(self.games, self.games["head"].astype(np.int32))
 
     @property
     def food(self) -> np.ndarray:
         """(boards, 2): x and y of the nearest food."""
-        return points_of(self.games["food"], self.games["width"])
+        return points_of(self.games, self.games["food"].astype(np.int32))
 
     @property
     def food_offset(self) -> np.ndarray:
@@ -289,23 +326,27 @@ class Boards:
     @property
     def safe_headings(self) -> np.ndarray:
         """(boards, 4): whether asking for each heading survives the next move."""
-        return np.take_along_axis(self.safe_turns, TURN_FOR[self.games["heading"]], axis=1)
+        return _safe_actions(self.games, self.expiry, False)
 
     @property
     def safe_turns(self) -> np.ndarray:
         """(boards, 3): the same for each turn."""
-        return _safe_turns(self.games, self.expiry)
+        return _safe_actions(self.games, self.expiry, True)
 
     def snake(self, index: int) -> np.ndarray:
         """(length, 2): the x and y of one board's snake, head first."""
-        game = self.games[index]
-        expiries = game["clock"] + np.arange(game["length"], 0, -1)
-        return points_of(self.trail[index].take(expiries, mode="wrap"), game["width"])
+        clock, length = self.games["clock"][index], self.games["length"][index]
+        body = self.trail[index].take(np.arange(clock + length, clock, -1) % self.trail.shape[1])
+        return points_of(self.games[index, None], body)
 
     def foods(self, index: int) -> np.ndarray:
         """(foods, 2): the x and y of all foods on one board, oldest first."""
-        game = self.games[index]
-        return points_of(self.food_cells[index, : game["lying"]], game["width"])
+        return points_of(
+            self.games[index, None], self.food_cells[index, : self.games["lying"][index]]
+        )
+
+    def size(self, index: int) -> Size:
+        return self.levels[self.games["level"][index]].size
 
     def rules(self, index: int) -> Rules:
         return self.levels[self.games["level"][index]].rules
@@ -328,6 +369,11 @@ class Boards:
         """(boards, y, x): true where a food lies."""
         return self._grids() == FOOD
 
+    def _with(self, arrays: Iterable[np.ndarray]) -> "Boards":
+        part = copy.copy(self)
+        vars(part).update(zip(self.ARRAYS, arrays, strict=True))
+        return part
+
     def _grids(self) -> np.ndarray:
         """(boards, y, x): the expiries. What lies beyond a smaller board's edge is a wall."""
         games = self.games[:, None, None]
@@ -338,7 +384,7 @@ class Boards:
 
     def _grid(self, index: int) -> np.ndarray:
         """(y, x): a view of one board's expiries."""
-        width, height = self.levels[self.games["level"][index]].size
+        width, height = self.size(index)
         return self.expiry[index, : (width + 2) * (height + 2)].reshape(height + 2, -1)[1:-1, 1:-1]
 
     def _rows(self, index: int) -> tuple[Game, np.ndarray, np.ndarray, np.ndarray]:
@@ -369,16 +415,16 @@ class Boards:
             fields = ["level", "width", "height", "wrap", "drawn", "at_once"]
             self.games[fields][these] = number, width, height, rules.wrap, drawn, at_once
             if not drawn:
-                _lay_walls(self.games, self.expiry, these, rules.draw_walls((width, height), None))
+                walls = rules.draw_walls((width, height), None)
+                for index in these:
+                    _lay_walls(self.games, self.expiry, index, walls)
 
     def _draw_walls(self, which: np.ndarray, rng: np.random.Generator) -> None:
         """The walls come from the board's own generator, which seeds NumPy's."""
-        state: Any = rng.bit_generator.state
-        for n, (level, seed) in enumerate(_levels_and_seeds(self.games, which).tolist()):
-            state["state"]["state"] = seed
-            rng.bit_generator.state = state
+        for index, level, seed in _to_draw(self.games, which).tolist():
+            rng.bit_generator.state = PCG64 | {"state": PCG64["state"] | {"state": seed}}
             size, rules = self.levels[level]
-            _lay_walls(self.games, self.expiry, which[n : n + 1], rules.draw_walls(size, rng))
+            _lay_walls(self.games, self.expiry, index, rules.draw_walls(size, rng))
 
     def _with_rules(self, old: dict[str, Any]) -> dict[str, Any]:
         """A state from a checkpoint of format 1 or 2, when all boards were plain."""
@@ -386,7 +432,8 @@ class Boards:
         for name in old["games"].dtype.names:
             games[name] = old["games"][name]
         numbers = {level.size: number for number, level in enumerate(self.levels)}
-        games["level"] = games["later"] = [numbers[s] for s in games[["width", "height"]].tolist()]
+        sizes = zip(games["width"].tolist(), games["height"].tolist(), strict=True)
+        games["level"] = games["later"] = [numbers[size] for size in sizes]
         games["open_cells"] = games["width"] * games["height"]
         games["at_once"], games["lying"] = 1, games["ending"] != WIN
         fed = np.flatnonzero(games["lying"])
@@ -418,24 +465,22 @@ def ending_of(game: Game, expiry: np.ndarray, cell: int) -> int:
 
 
 @kernel
-def _is_fatal(ending: int) -> bool:
-    return ending in (WALL, BODY)
+def is_safe(game: Game, expiry: np.ndarray, turn: int) -> bool:
+    cell = neighbour(game, game.head, TURNED[game.heading, turn])
+    return not DIED[ending_of(game, expiry, cell)]
 
 
 @kernel
-def _make_move(
-    game: Game, expiry: np.ndarray, trail: np.ndarray, foods: np.ndarray, turn: int, ending: int
-) -> bool:
-    """Return whether the snake ate. It is for the caller to lay a new food."""
+def _make_move(game: Game, expiry: np.ndarray, trail: np.ndarray, turn: int, ending: int) -> bool:
+    """Return whether the snake ate. The caller then sees to the list of foods."""
     game.moves += 1
     game.ending = ending
     game.turn, game.heading = turn, TURNED[game.heading, turn]
-    if _is_fatal(ending):
-        return False  # a dead snake stays where it was, facing what it hit
+    if CRASHED[ending]:
+        return False  # the snake stays where it was, facing what it hit
     game.head = neighbour(game, game.head, game.heading)
     ate = expiry[game.head] == FOOD
     if ate:
-        remove_food(game, expiry, foods, game.head)
         game.length += 1
         game.hunger = 0
     else:
@@ -448,20 +493,28 @@ def _make_move(
 
 @kernel
 def _preview(
-    games: np.ndarray, expiry: np.ndarray, foods: np.ndarray, asked: np.ndarray
-) -> tuple[Any, ...]:
-    ate = np.empty(len(games), np.bool_)
-    headings, turns, ending, before, after = np.empty((5, len(games)), np.int64)
+    games: np.ndarray,
+    expiry: np.ndarray,
+    foods: np.ndarray,
+    actions: np.ndarray,
+    are_turns: bool,
+    facts: np.ndarray,
+    ate: np.ndarray,
+) -> bool:
+    """Fill `facts` and `ate`, if there is one possible action for each board."""
+    if len(actions) != len(games) or not all_below(actions, 3 if are_turns else 4):
+        return False
+    headings, turns, ending, before, after = facts[0], facts[1], facts[2], facts[3], facts[4]
     for i in range(len(games)):
         game = games[i]
-        turns[i] = TURN_FOR[game.heading, asked[i]]
+        turns[i] = actions[i] if are_turns else TURN_FOR[game.heading, actions[i]]
         headings[i] = TURNED[game.heading, turns[i]]
         cell = neighbour(game, game.head, headings[i])
-        food = nearest_food(game, foods[i], cell) if game.lying > 1 else game.food
-        before[i], after[i] = distance(game, game.head, game.food), distance(game, cell, food)
-        ending[i] = ending_of(game, expiry[i], cell)
-        ate[i] = expiry[i, cell] == FOOD and not _is_fatal(ending[i])
-    return headings, turns, ate, ending, before, after
+        before[i] = distance(game, game.head, game.food)
+        after[i] = distance_to_food(game, foods[i], cell)
+        ending[i] = game.ending if game.ending != PLAYING else ending_of(game, expiry[i], cell)
+        ate[i] = expiry[i, cell] == FOOD and game.ending == PLAYING and not CRASHED[ending[i]]
+    return True
 
 
 @kernel
@@ -472,13 +525,18 @@ def _advance(
     foods: np.ndarray,
     turns: np.ndarray,
     ending: np.ndarray,
-) -> None:
+) -> np.ndarray | None:
+    over, count = np.empty(len(games), np.int64), 0
     for i in range(len(games)):
         game = games[i]
-        if game.ending == PLAYING:
-            ate = _make_move(game, expiry[i], trail[i], foods[i], turns[i], ending[i])
-            if ate or game.lying > 1:  # or else the same food is still the nearest
-                draw_foods(game, expiry[i], foods[i])
+        if game.ending != PLAYING:
+            over[count], count = i, count + 1
+        elif _make_move(game, expiry[i], trail[i], turns[i], ending[i]):
+            forget_eaten(game, foods[i])
+            draw_foods(game, expiry[i], foods[i])
+        elif game.lying > 1:
+            game.food = nearest_food(game, foods[i])
+    return over[:count] if count else None
 
 
 @kernel
@@ -495,7 +553,8 @@ def _replay(
     while made < len(asked) and game.ending == PLAYING:
         turn = TURN_FOR[game.heading, asked[made]]
         ending = ending_of(game, expiry, neighbour(game, game.head, TURNED[game.heading, turn]))
-        ate[made] = _make_move(game, expiry, trail, foods, turn, ending)
+        ate[made] = _make_move(game, expiry, trail, turn, ending)
+        forget_eaten(game, foods)
         heads[made] = game.head
         made += 1
         if feeding.foods_missing(game):
@@ -504,7 +563,7 @@ def _replay(
                 break
             feeding.add_food(game, expiry, foods, cell)
             laid += 1
-    game.food = nearest_food(game, foods, game.head)
+    game.food = nearest_food(game, foods)
     return heads[:made], ate[:made]
 
 
@@ -523,13 +582,13 @@ def tail_of(game: Game, trail: np.ndarray) -> int:
 
 
 @kernel
-def _safe_turns(games: np.ndarray, expiry: np.ndarray) -> np.ndarray:
-    safe = np.empty((len(games), 3), np.bool_)
+def _safe_actions(games: np.ndarray, expiry: np.ndarray, are_turns: bool) -> np.ndarray:
+    safe = np.empty((len(games), 3 if are_turns else 4), np.bool_)
     for i in range(len(games)):
         game = games[i]
-        for turn in range(3):
-            cell = neighbour(game, game.head, TURNED[game.heading, turn])
-            safe[i, turn] = not _is_fatal(ending_of(game, expiry[i], cell))
+        for action in range(safe.shape[1]):
+            turn = action if are_turns else TURN_FOR[game.heading, action]
+            safe[i, action] = is_safe(game, expiry[i], turn)
     return safe
 
 
@@ -556,23 +615,29 @@ def _headings_along(game: Game, body: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _levels_and_seeds(games: np.ndarray, which: np.ndarray) -> np.ndarray:
-    both = np.empty((len(which), 2), np.int64)
-    for n, i in enumerate(which):
-        both[n, 0], both[n, 1] = games[i].level, random_bits(games[i])
-    return both
+def _to_draw(games: np.ndarray, which: np.ndarray) -> np.ndarray:
+    """The index, the level and a seed for each of these boards whose walls are drawn."""
+    rows, count = np.empty((len(which), 3), np.int64), 0
+    for i in which:
+        if games[i].drawn:
+            rows[count, 0], rows[count, 1], rows[count, 2] = (
+                i,
+                games[i].level,
+                random_bits(games[i]),
+            )
+            count += 1
+    return rows[:count]
 
 
 @kernel
-def _lay_walls(games: np.ndarray, expiry: np.ndarray, which: np.ndarray, walls: np.ndarray) -> None:
-    for i in which:
-        game = games[i]
-        expiry[i] = NEVER
-        for y in range(game.height):
-            row = expiry[i, cell_at(game, 0, y) :]
-            for x in range(walls.shape[1]):
-                row[x] = NEVER * walls[y, x]
-        game.open_cells = walls.size - walls.sum()
+def _lay_walls(games: np.ndarray, expiry: np.ndarray, i: int, walls: np.ndarray) -> None:
+    game = games[i]
+    expiry[i, : cell_count(game)] = NEVER
+    for y in range(game.height):
+        row = expiry[i, cell_at(game, 0, y) :]
+        for x in range(walls.shape[1]):
+            row[x] = NEVER * walls[y, x]
+    game.open_cells = walls.size - walls.sum()
 
 
 @kernel

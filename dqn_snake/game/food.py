@@ -26,7 +26,7 @@ def draw_foods(game: Game, expiry: np.ndarray, foods: np.ndarray) -> None:
         cell = randint(game, 0, cell_at(game, game.width - 1, game.height - 1))
         if is_empty(game, expiry, cell):
             add_food(game, expiry, foods, cell)
-    game.food = nearest_food(game, foods, game.head)
+    game.food = nearest_food(game, foods)
 
 
 @kernel
@@ -41,12 +41,13 @@ def add_food(game: Game, expiry: np.ndarray, foods: np.ndarray, cell: int) -> No
 
 
 @kernel
-def remove_food(game: Game, expiry: np.ndarray, foods: np.ndarray, cell: int) -> None:
+def forget_eaten(game: Game, foods: np.ndarray) -> None:
+    """Take the food under the head off the list."""
     kept = 0
     for n in range(game.lying):
         foods[kept] = foods[n]
-        kept += foods[n] != cell
-    expiry[cell], game.lying = 0, kept
+        kept += foods[n] != game.head
+    game.lying = kept
 
 
 @kernel
@@ -61,11 +62,19 @@ def set_foods(game: Game, expiry: np.ndarray, foods: np.ndarray, cells: np.ndarr
 
 
 @kernel
-def nearest_food(game: Game, foods: np.ndarray, cell: int) -> int:
-    """Of two that are as near, the older. On a full board, the head's own cell."""
-    nearest, least = game.head, game.width + game.height + 2
+def nearest_food(game: Game, foods: np.ndarray) -> int:
+    """Of two that are as near to the head, the older. On a full board, the head's own cell."""
+    nearest, least = game.head, game.width + game.height
     for n in range(game.lying):
-        away = distance(game, cell, foods[n])
-        if away < least:
-            nearest, least = foods[n], away
+        away = distance(game, game.head, foods[n])
+        nearest, least = foods[n] if away < least else nearest, min(away, least)
     return nearest
+
+
+@kernel
+def distance_to_food(game: Game, foods: np.ndarray, cell: int) -> int:
+    """From any cell to the food that is nearest to it."""
+    least = distance(game, cell, game.food)
+    for n in range(game.lying if game.lying > 1 else 0):
+        least = min(least, distance(game, cell, foods[n]))
+    return least

@@ -36,10 +36,13 @@ class Line(NamedTuple):
     wrap: bool
 
 
-def points_of(cells: np.ndarray, width: np.ndarray) -> np.ndarray:
-    """`point_of` for whole arrays, with x and y in a last axis."""
-    row, column = np.divmod(cells, width + 2)
-    return np.stack([column - 1, row - 1], axis=-1)
+@kernel
+def points_of(games: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """(cells, 2): the x and y of a cell on each board, or of many cells on a single board."""
+    points = np.empty((len(cells), 2), np.int64)
+    for n in range(len(cells)):
+        points[n, 0], points[n, 1] = point_of(games[n if len(games) > 1 else 0], cells[n])
+    return points
 
 
 @kernel

@@ -400,9 +400,10 @@ def _cast_rays(game: Game, view: View, expiry: np.ndarray, rays: np.ndarray) -> 
     x, y = point_of(game, start)
     for side in range(4):
         line, length = line_from(game, x, y, FACING[game.heading, side]), 1
-        while length < line.cells and expiry[np.uint64(start + along(line, length))] <= view.clock:
+        cell = start + along(line, 1)
+        while expiry[np.uint64(cell)] <= view.clock and length < line.cells:
             length += 1
-        cell = start + along(line, length)
+            cell = start + along(line, length) if line.wrap else cell + line.step
         rays[side, RAY_CELL], rays[side, RAY_LENGTH] = cell, length
         rays[side, RAY_LIFE] = _life(view, expiry[cell])
 

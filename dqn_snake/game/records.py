@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dqn_snake.game.engine import ENDINGS, Boards
+from dqn_snake.game.engine import ENDINGS, PLAYING, RULE, Boards
 from dqn_snake.game.geometry import TURN_FOR, TURNED, Point
 from dqn_snake.game.rules import Rules, map_of
 from dqn_snake.inputs import InputError, Size, check_board, check_name
@@ -35,7 +35,7 @@ class Record:
 
     @classmethod
     def begin(cls, boards: Boards, index: int = 0) -> "Record":
-        size, rules = boards.levels[boards.games["level"][index]]
+        size, rules = boards.size(index), boards.rules(index)
         snake, foods = boards.snake(index).tolist(), boards.foods(index).tolist()
         walls = boards.wall_cells(index).tolist()
         return cls(size, snake, foods, walls=walls, wrap=rules.wrap, at_once=rules.foods)
@@ -67,7 +67,11 @@ class Record:
 
     def position(self, moves: int) -> Boards:
         """The board after this many of the moves, by the rules."""
-        return self._replay(moves)[0]
+        boards = self._replay(moves)[0]
+        at_end = boards.moves[0] == len(self.headings) and boards.ending[0] == PLAYING
+        if at_end and self.ending == ENDINGS[RULE]:  # one in SnakeEnv.step, unknown to the engine
+            boards.games["ending"] = RULE
+        return boards
 
     def heads(self) -> np.ndarray:
         """(moves, 2): the x and y of the head after each move. A fatal move leaves it in place."""

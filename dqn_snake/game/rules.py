@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dqn_snake.game.checks import check_whole
 from dqn_snake.game.walls import WALLS
 from dqn_snake.inputs import MAX_SIDE, MIN_SIDE, InputError, Size, check_board, format_board
 from dqn_snake.jit import kernel
@@ -37,15 +38,12 @@ class Rules:
     def __post_init__(self) -> None:
         if not isinstance(self.wrap, bool | np.bool_):
             raise InputError(f"wrap must be True or False, not {self.wrap!r}")
-        if not isinstance(self.foods, int | np.integer) or self.foods < 1:
-            raise InputError(f"foods must be a whole number, 1 or more, not {self.foods!r}")
         given = self.walls
         object.__setattr__(self, "walls", read_walls(given))
         object.__setattr__(self, "wrap", bool(self.wrap))
-        object.__setattr__(self, "foods", int(self.foods))
-        if self.board:
-            source = "the map" if given == self.walls else str(given)
-            check_walls(_cells(self.walls), self.wrap, source)
+        object.__setattr__(self, "foods", check_whole("foods", self.foods, 1))
+        if (size := self.board) and (fault := _fault_of(_cells(self.walls), size, self.wrap)):
+            raise InputError(f"{'the map' if given == self.walls else given}: {fault}")
 
     def __str__(self) -> str:
         """A few words for a heading, such as "rocks, wrapping edges"."""
@@ -65,10 +63,8 @@ class Rules:
         if self.walls not in WALLS:
             return _cells(self.walls) if self.walls else np.zeros(size[::-1], bool)
         walls = np.ascontiguousarray(WALLS[self.walls](size, rng), bool)
-        source = f"the walls '{self.walls}' on {format_board(size)}"
-        if walls.shape != size[::-1]:
-            raise InputError(f"{source}: the shape must be (height, width), not {walls.shape}")
-        check_walls(walls, self.wrap, source)
+        if fault := _fault_of(walls, size, self.wrap):
+            raise InputError(f"the walls '{self.walls}' on {format_board(size)}: {fault}")
         return walls
 
 
@@ -118,22 +114,18 @@ def map_of(size: Size, walls: Iterable[Iterable[int]]) -> str:
     return NEXT_ROW.join(map("".join, rows))
 
 
-def check_walls(walls: np.ndarray, wrap: bool, source: str) -> None:
-    """Refuse walls among which no game can start, or that shut off some open cells."""
-    if _longest_run(walls) <= START_LENGTH:
-        raise InputError(
-            f"{source}: no room to start; a row or a column needs "
-            f"{START_LENGTH + 1} open cells in a line"
-        )
+def _fault_of(walls: np.ndarray, size: Size, wrap: bool) -> str:
+    """Why no game can be played among these walls, if that is so."""
+    width, height = size
+    if walls.shape != (height, width):
+        return f"the shape must be (height, width), not {walls.shape}"
+    if not _has_run(walls, START_LENGTH + 1):
+        return f"no room to start; a row or a column needs {START_LENGTH + 1} open cells in a line"
     first, lost = _cut_off(walls, wrap)
-    if lost >= 0:
-        (row, column), (first_row, first_column) = (
-            divmod(n, walls.shape[1]) for n in (lost, first)
-        )
-        raise InputError(
-            f"{source}: row {row + 1}, column {column + 1} cannot be reached from "
-            f"row {first_row + 1}, column {first_column + 1}; open a way between them"
-        )
+    if lost < 0:
+        return ""
+    places = [f"row {cell // width + 1}, column {cell % width + 1}" for cell in (lost, first)]
+    return f"{places[0]} cannot be reached from {places[1]}; open a way between them"
 
 
 def _lines_of(path: Path) -> list[str]:
@@ -178,35 +170,42 @@ def _cells(stored: str) -> np.ndarray:
 
 
 @kernel
-def _longest_run(walls: np.ndarray) -> int:
-    """The most open cells that lie side by side in a row or a column."""
-    longest, down = 0, np.zeros(walls.shape[1], np.int64)
+def _has_run(walls: np.ndarray, cells: int) -> bool:
+    """Do so many open cells lie side by side in some row or column?"""
+    down = np.zeros(walls.shape[1], np.int64)
     for y in range(walls.shape[0]):
         across = 0
         for x in range(walls.shape[1]):
             across, down[x] = (0, 0) if walls[y, x] else (across + 1, down[x] + 1)
-            longest = max(longest, across, down[x])
-    return longest
+            if max(across, down[x]) == cells:
+                return True
+    return False
 
 
 @kernel
 def _cut_off(walls: np.ndarray, wrap: bool) -> tuple[int, int]:
-    """The first open cell in reading order, and the first that it cannot reach, or -1."""
-    height, width = walls.shape
-    seen, waiting = walls.copy(), np.empty((walls.size, 2), np.int64)
-    first = int(walls.argmin())
-    waiting[0, 0], waiting[0, 1], count = first % width, first // width, 1
-    while count:
-        count -= 1
-        here_x, here_y = waiting[count, 0], waiting[count, 1]
-        for dx, dy in ((0, -1), (0, 1), (-1, 0), (1, 0)):
-            x, y = here_x + dx, here_y + dy
-            if wrap:
-                x, y = x % width, y % height
-            if 0 <= x < width and 0 <= y < height and not seen[y, x]:
-                seen[y, x], waiting[count, 0], waiting[count, 1] = True, x, y
-                count += 1
-    return first, -1 if seen.all() else int(seen.argmin())
+    """The first open cell in reading order, and the first that it cannot reach, or -1.
+
+    The reach grows in sweeps over the board, to and fro. Most boards need only one.
+    """
+    (height, width), first = walls.shape, int(walls.argmin())
+    reached = np.zeros((height + 2, width + 2), np.bool_)  # with a border
+    reached[first // width + 1, first % width + 1] = True
+    left, left_before, forth = walls.size - walls.sum() - 1, walls.size, True
+    while 0 < left < left_before:
+        left_before = left
+        if wrap:
+            reached[0], reached[-1] = reached[-2], reached[1]
+            reached[:, 0], reached[:, -1] = reached[:, -2], reached[:, 1]
+        for y in range(1, height + 1) if forth else range(height, 0, -1):
+            for x in range(1, width + 1) if forth else range(width, 0, -1):
+                beside = (
+                    reached[y - 1, x] | reached[y + 1, x] | reached[y, x - 1] | reached[y, x + 1]
+                )
+                if beside and not (reached[y, x] or walls[y - 1, x - 1]):
+                    reached[y, x], left = True, left - 1
+        forth = not forth
+    return first, int((reached[1:-1, 1:-1] | walls).argmin()) if left else -1
 
 
 PLAIN = Rules()

@@ -64,6 +64,10 @@ class LateStarts:
         _restore(*saved, slots, boards.games, boards.expiry, boards.trail, boards.food_cells, which)
         return which
 
+    def forget(self, seed: int) -> None:
+        """Empty the pools, and draw as a new one with this seed would."""
+        self.used[:], self.rng = False, np.random.default_rng(seed)
+
     def state_dict(self) -> dict[str, Any]:
         rng = self.rng.bit_generator.state
         return {"games": self.games, "expiry": self.expiry, "used": self.used, "rng": rng}

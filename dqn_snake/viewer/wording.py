@@ -5,10 +5,17 @@ from dqn_snake.game.engine import REVERSE
 CAUSES = {
     "win": "Won: the board is full",
     "wall": "Lost: hit a wall",
+    "rule": "Ended by an added rule",
     "body": "Lost: hit its own body",
     "stall": "Lost: too long without food",
 }
-SHORT_CAUSES = {"win": "won", "wall": "hit a wall", "body": "hit itself", "stall": "stalled"}
+SHORT_CAUSES = {
+    "win": "won",
+    "wall": "hit a wall",
+    "body": "hit itself",
+    "stall": "stalled",
+    "rule": "ended by a rule",
+}
 HEADING_NAMES, TURN_NAMES = ("up", "down", "left", "right"), ("turn left", "straight", "turn right")
 
 
