@@ -1,27 +1,46 @@
 """The DQN agent: two networks, the epsilon-greedy choice, the target and the loss.
 
-This is plain DQN. Each addition to it overrides a method from a file in dqn_snake/learning/.
+Leave out the lines behind each `if`, and this is plain DQN. For an algorithm of your own, write a
+subclass and name it in ALGORITHMS; docs/tinkering.md has examples.
 """
 
-import copy
 import math
+import random
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dqn_snake.inputs import check_name
-from dqn_snake.learning.additions import mix_in
-from dqn_snake.learning.huber import huber
-from dqn_snake.learning.layers import pick
-from q_network import Actor, QNetwork
-from replay_buffer import Batch, Items, ReplayBuffer
+from dqn_snake.inputs import number
+from dqn_snake.learning.exploration import FALLING, Exploration, NoisyLinear, noise_on
+from dqn_snake.learning.optimisers import OPTIMISERS
+from dqn_snake.learning.quantile import quantile_huber
+from dqn_snake.learning.recurrent import as_moves, q_along_sequences
+from dqn_snake.settings import (
+    Count,
+    Needs,
+    OneOf,
+    Positive,
+    Share,
+    refuse_unused,
+    settings_of,
+    share_of,
+)
+from q_network import Actor, QNetwork, blend, frozen_copy
+from replay_buffer import Transitions
+
+FAR_BELOW = 1e6  # any Q-value
 
 
 def squared_error(q: Tensor, target: Tensor) -> Tensor:
     return nn.functional.mse_loss(q, target, reduction="none")
+
+
+def huber(q: Tensor, target: Tensor) -> Tensor:
+    """error ** 2 / 2 up to an error of 1, then |error| - 1 / 2: a surprise pulls no harder."""
+    return nn.functional.huber_loss(q, target, reduction="none")
 
 
 # A loss gives one number for each sample of the batch.
@@ -30,13 +49,9 @@ LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "huber": huber,
 }
 
-
-class Choice(NamedTuple):
-    """The agent's moves on a batch of boards."""
-
-    actions: np.ndarray
-    q: np.ndarray  # the values that they were chosen by
-    notes: Items  # what to store with each transition
+LOSS, OPTIMISER = OneOf("loss", LOSSES), OneOf("optimiser", OPTIMISERS)
+GAPS = Needs("--advantage-learning", lambda run: run.advantage_learning)
+ONE_VALUE = Needs("a network without quantiles", lambda run: not hasattr(run.q_net, "quantiles"))
 
 
 class DQNAgent:
@@ -47,105 +62,140 @@ class DQNAgent:
         state_dim: int,
         action_dim: int,
         device: torch.device | str,
-        gamma: float = 0.99,
-        lr: float = 1e-3,
-        batch_size: int = 64,
-        epsilon_start: float = 1.0,
-        epsilon_end: float = 0.05,
-        epsilon_decay: float = 2000,
+        gamma: Annotated[Share, "The discount for each move that a reward lies ahead."] = 0.99,
+        lr: Annotated[float, number(1e-12, math.inf), "The first learning rate."] = 1e-3,
+        batch_size: Annotated[Count, "The transitions, or sequences, in one update."] = 64,
+        epsilon_start: Annotated[Share, "The first chance of a random move."] = 1.0,
+        epsilon_end: Annotated[Share, "The chance that it falls to."] = 0.05,
+        epsilon_decay: Annotated[Count, FALLING, "The moves over which it falls."] = 2000,
         *,
+        loss: Annotated[str, LOSS, ONE_VALUE, "How much an error counts."] = "mse",
+        optimiser: Annotated[str, OPTIMISER, "What turns a gradient into a step."] = "adam",
+        double: Annotated[bool, "Use Double DQN."] = False,
+        advantage_learning: Annotated[
+            float, number(0, 0.99), "Lower a target by this share of its action's gap to the best."
+        ] = 0.0,
+        gap_limit: Annotated[Positive, GAPS, "A larger gap counts as this; 0 is no limit."] = 0.0,
+        stored_gap: Annotated[bool, GAPS, "Take the gap from when the move was chosen."] = False,
+        margin: Annotated[Positive, "Hold fatal moves this far below the best safe move."] = 0.0,
+        max_grad_norm: Annotated[Positive, "Shorten a longer gradient to this; 0 is off."] = 0.0,
+        tau: Annotated[
+            float, number(1e-9, 1), "The target network moves this share of the way; 1 is a copy."
+        ] = 1.0,
+        averaging: Annotated[
+            Share, "Save a running average of the weights, which moves by this share; 0 is off."
+        ] = 0.0,
         network: nn.Module | None = None,  # in place of a new QNetwork
-        loss: str = "mse",
         envs: int = 1,  # how many boards it plays at once
         seed: int | None = None,  # for exploration; torch.manual_seed fixes the first weights
-        **additions: Any,  # such as double=True; see dqn_snake/learning/additions.py
+        linear_epsilon: bool = False,  # short for epsilon_schedule="linear"
+        prioritized: bool = False,  # insist on a PrioritizedBuffer
+        **options: Any,  # the settings of `Exploration` and of the optimiser
     ) -> None:
         self.state_dim, self.action_dim, self.device = state_dim, action_dim, device
-        self.gamma, self.lr, self.batch_size = gamma, lr, batch_size
+        self.gamma, self.batch_size, self.envs = gamma, batch_size, envs
         self.epsilon_start, self.epsilon_end = epsilon_start, epsilon_end
-        self.epsilon, self.epsilon_decay = epsilon_start, epsilon_decay
-        self.loss, self.envs = LOSSES[check_name("loss", loss, LOSSES)], envs
+        self.epsilon_decay, self.prioritized = epsilon_decay, prioritized
+        self.loss, self.double, self.margin = LOSSES[LOSS(loss)], double, margin
+        self.advantage_learning, self.gap_limit = advantage_learning, gap_limit
+        self.stored_gap, self.max_grad_norm = stored_gap, max_grad_norm
+        self.tau, self.averaging = tau, averaging
+        self.keep_values = False  # note each state's value with its transition
         self.learn_step = 0  # the moves chosen so far, not counting forced random ones
-        self.rng = np.random.default_rng(seed)
-        self.additions = additions
-        self.q_net = QNetwork(state_dim, action_dim) if network is None else network
+        self.rng = np.random.default_rng(random.getrandbits(64) if seed is None else seed)
 
-    @property
-    def q_net(self) -> nn.Module:
-        """The main network. Another put in its place gets its own target network and optimiser."""
-        return self.actor.network
+        options |= {"epsilon_schedule": "linear"} if linear_epsilon else {}
+        self.exploration = Exploration(**share_of(Exploration, options))
+        self.make_optimiser = OPTIMISERS[OPTIMISER(optimiser)]
+        self.optimiser_settings = share_of(self.make_optimiser, options)
+        parts = Exploration, self.make_optimiser
+        handed_on = {name for part in parts for name in settings_of(part)}
+        if unknown := options.keys() - handed_on:
+            raise TypeError(f"DQNAgent has no option '{min(unknown)}'")
+        self.adopt(QNetwork(state_dim, action_dim) if network is None else network, lr)
+        refuse_unused(vars(self) | vars(self.exploration) | options | {"loss": loss}, self, *parts)
+        self.fixed = {"state_dim", "action_dim", "device", "envs", "optimiser", *handed_on}
 
-    @q_net.setter
-    def q_net(self, network: nn.Module) -> None:
-        mix_in(self, network)
-        self.adopt(network.to(self.device))
-
-    def adopt(self, network: nn.Module) -> None:
-        self.actor = Actor(network, self.envs)
-        self.target_q_net = copy.deepcopy(network).requires_grad_(False)
-        self.optimizer = torch.optim.Adam(network.parameters(), lr=self.lr, fused=True)
-
-    @property
-    def playing_net(self) -> nn.Module:
-        """The network that is evaluated and saved as the model."""
-        return self.q_net
+    def adopt(self, network: nn.Module, lr: float) -> None:
+        """Take a main network, and give it a target network and an optimiser."""
+        self.actor = Actor(network.to(self.device), self.envs)
+        self.target_q_net = frozen_copy(network)
+        self.average_net, self.averaged = frozen_copy(network), 0
+        self.optimizer = self.make_optimiser(network, lr, **self.optimiser_settings)
+        layers = *network.modules(), *self.target_q_net.modules()
+        self.noisy_layers = [layer for layer in layers if isinstance(layer, NoisyLinear)]
 
     # Acting
 
     def select_action(self, state: Any, force_random: bool = False) -> int:
         """Choose a move in one game: at random with probability epsilon, else the best."""
         states = np.asarray(state, np.float32)[None]
-        return int(self.select_actions(states, force_random=force_random).actions[0])
+        return int(self.select_actions(states, force_random=force_random).action[0])
 
     def select_actions(
         self, states: np.ndarray, safe_moves: np.ndarray | None = None, force_random: bool = False
-    ) -> Choice:
-        """Choose a move on each board of a batch."""
+    ) -> Transitions:
+        """Choose a move on each board. The result is the first half of their transitions."""
         if not force_random:
             self.learn_step += len(states)
-            self.epsilon = self.epsilon_end + (self.epsilon_start - self.epsilon_end) * self.decay()
+        memory = self.actor.memory if self.actor.recurrent else None  # before it sees the states
         q = self.acting_values(states)
-        explore = self.rng.random(len(q)) < (1.0 if force_random else self.epsilons())
-        lots = self.draw_lots(q, safe_moves)  # in a random move the highest lot wins
-        actions = np.where(explore, lots.argmax(axis=1), self.own_actions(q))
-        return Choice(actions, q, {"greedy": actions == q.argmax(axis=1)})
 
-    def decay(self) -> float:
-        return math.exp(-self.learn_step / self.epsilon_decay)
+        epsilons = 1.0 if force_random else self.exploration.epsilons(self.epsilon, len(q))
+        explore = self.rng.random(len(q)) < epsilons
+        random_actions = self.exploration.random_actions(q, safe_moves, self.rng)
+        best = own_actions = q.argmax(axis=1)
+        if self.exploration.temperature:
+            own_actions = self.exploration.softmax_actions(q, self.rng)
+        actions = np.where(explore, random_actions, own_actions)
 
-    def epsilons(self) -> np.ndarray | float:
-        return self.epsilon
+        each, value, gap, fatal = np.arange(len(q)), None, None, None
+        if self.keep_values:
+            value = q[each, best]
+        if self.advantage_learning and self.stored_gap:
+            gap = q[each, best] - q[each, actions]
+        if self.margin:
+            if safe_moves is None:
+                raise ValueError("a margin needs the safe moves; pass them to select_actions")
+            # Where every move kills there is nothing to prefer.
+            fatal = np.float32(1) * (~safe_moves & safe_moves.any(axis=1, keepdims=True))
+        greedy = actions == best
+        return Transitions(
+            states, actions, greedy=greedy, value=value, gap=gap, fatal=fatal, memory=memory
+        )
 
     def acting_values(self, states: np.ndarray) -> np.ndarray:
-        return self.actor.q_values(states)
-
-    def own_actions(self, q: np.ndarray) -> np.ndarray:
-        return q.argmax(axis=1)
-
-    def draw_lots(self, q: np.ndarray, safe_moves: np.ndarray | None) -> np.ndarray:
-        return self.rng.random(q.shape)
+        """The Q-values to choose by. For that, they may all be off by the same amount."""
+        with noise_on(self.noisy_layers):
+            return self.actor.q_values(states, relative=not self.keep_values)
 
     # Learning
 
-    def update(
-        self, replay_buffer: ReplayBuffer, writer: Any, global_step: int | None = None
-    ) -> float | None:
+    def update(self, replay_buffer: Any, writer: Any, global_step: int | None = None) -> Any:
         """Take one gradient step and return its loss, or None until the buffer holds a batch."""
         if len(replay_buffer) < self.batch_size:
             return None
         batch = self.sample(replay_buffer)
-        with torch.no_grad():
+        with torch.no_grad(), noise_on(self.noisy_layers):
             target = self.learning_target(batch)
 
-        self.q_net.train()  # dropout and noise are on for this one pass, and nowhere else
+        self.q_net.train()  # dropout is on for this one pass, and nowhere else
         q, q_taken = self.predict(batch)
         self.q_net.eval()
-        loss = self.losses(batch, q, q_taken, target).mean()
+        losses = self.losses(batch, q, q_taken, target)
+        if batch.weight is not None:  # prioritised replay
+            # Quantiles have no one error, so their loss stands in for it (Hessel et al., 2018).
+            errors = (losses if q_taken.ndim > 1 else target - q_taken).detach().abs()
+            replay_buffer.set_errors(batch.number.cpu().numpy(), errors.cpu().numpy())
+            losses = batch.weight * losses
+        loss = losses.mean()
         if not math.isfinite(loss_value := loss.item()):
             raise FloatingPointError("the loss is no longer finite")
 
         self.optimizer.zero_grad()
         loss.backward()
+        if self.max_grad_norm:
+            nn.utils.clip_grad_norm_(self.q_net.parameters(), self.max_grad_norm)
         self.optimizer.step()
 
         if writer is not None:
@@ -156,52 +206,157 @@ class DQNAgent:
             writer.add_scalar("epsilon", self.epsilon, step)
         return loss_value
 
-    def sample(self, replay_buffer: ReplayBuffer) -> Batch:
-        batch = replay_buffer.sample_items(self.batch_size)
-        return {name: values.to(self.device) for name, values in batch.items()}
+    def sample(self, replay_buffer: Any) -> Transitions:
+        """Draw a batch. Any buffer will do whose `sample` gives the five fields of plain DQN."""
+        if getattr(replay_buffer, "holds_more", False):
+            batch = replay_buffer.sample_items(self.batch_size)
+        else:
+            batch = Transitions.from_sample(*replay_buffer.sample(self.batch_size))
+        if self.prioritized and batch.weight is None:
+            raise TypeError("prioritized=True needs a PrioritizedBuffer")
+        batch = batch.to(self.device)
+        return as_moves(batch) if self.actor.recurrent else batch
 
-    def learning_target(self, batch: Batch) -> Tensor:
+    def learning_target(self, batch: Transitions) -> Tensor:
         """What Q(s, a) should be: the reward, plus the discounted value of the next state."""
-        discount = self.gamma ** batch["steps"] * (1 - batch["done"])  # plain DQN takes one step
-        return batch["reward"] + discount * self.next_value(batch)
+        discount = self.gamma if batch.steps is None else self.gamma**batch.steps
+        target = batch.reward + discount * (1 - batch.done) * self.next_value(batch)
+        if self.advantage_learning:
+            # The best action keeps its value and the others sink, so that noise flips fewer
+            # choices (Bellemare et al., 2016).
+            target = target - self.advantage_learning * self.gap(batch)
+        return target
 
-    def next_value(self, batch: Batch) -> Tensor:
-        return self.q_values(self.target_q_net, batch, "next_state").amax(dim=-1)
+    def next_value(self, batch: Transitions) -> Tensor:
+        """The highest Q-value of the next state, by the target network."""
+        target_net: Any = self.target_q_net
+        if hasattr(target_net, "quantiles"):  # all quantiles of the action with the highest mean
+            quantiles = target_net.quantiles(batch.next_state)
+            q = self.q_net(batch.next_state) if self.double else quantiles.mean(dim=0)
+            return pick(quantiles, q.argmax(dim=-1))
+        if self.double:
+            # The max of noisy estimates favours lucky errors. So one network chooses the action,
+            # and the other says what it is worth (van Hasselt et al., 2016).
+            best = self.q_values(self.q_net, batch, "next_state").argmax(dim=-1)
+            return pick(self.q_values(target_net, batch, "next_state"), best)
+        if hasattr(target_net, "best_q"):  # the network has a quicker way to the same number
+            return target_net.best_q(batch.next_state)[..., 0]
+        return self.q_values(target_net, batch, "next_state").amax(dim=-1)
 
-    def predict(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def gap(self, batch: Transitions) -> Tensor:
+        """How far the Q-value of the action that was taken lies below the best."""
+        if self.stored_gap:
+            gap = batch.noted("gap", "stored_gap=True")
+        else:
+            q = self.q_values(self.target_q_net, batch, "state")
+            gap = q.amax(dim=-1) - pick(q, batch.action)
+        return gap.clamp(max=self.gap_limit) if self.gap_limit else gap
+
+    def predict(self, batch: Transitions) -> tuple[Tensor, Tensor]:
         """Q(s, .), and Q(s, a) for the action that was taken."""
-        q = self.q_values(self.q_net, batch, "state")
-        return q, pick(q, batch["action"])
+        network: Any = self.q_net
+        if hasattr(network, "quantiles"):
+            quantiles = network.quantiles(batch.state)
+            return quantiles.mean(dim=0), pick(quantiles, batch.action)
+        q = self.q_values(network, batch, "state")
+        return q, pick(q, batch.action)
 
-    def q_values(self, network: nn.Module, batch: Batch, states: str) -> Tensor:
-        return network(batch[states])
+    def q_values(self, network: nn.Module, batch: Transitions, states: str) -> Tensor:
+        """A network's Q-values for the batch's "state" or its "next_state"."""
+        if self.actor.recurrent:
+            return q_along_sequences(network, batch, states)
+        return network(batch.state if states == "state" else batch.next_state)
 
-    def losses(self, batch: Batch, q: Tensor, q_taken: Tensor, target: Tensor) -> Tensor:
-        return self.loss(q_taken, target)
+    def losses(self, batch: Transitions, q: Tensor, q_taken: Tensor, target: Tensor) -> Tensor:
+        """One number for each transition of the batch."""
+        losses = (quantile_huber if q_taken.ndim > 1 else self.loss)(q_taken, target)
+        if self.margin:
+            # A good agent hardly ever tries a fatal move, so nothing else keeps its Q-value down.
+            fatal = batch.noted("fatal", "a margin")
+            best_safe = (q - FAR_BELOW * fatal).amax(dim=-1, keepdim=True)
+            too_high = (q - best_safe + self.margin).relu() * fatal
+            losses = losses + too_high.square().sum(dim=-1)
+        return losses
 
     def update_target(self) -> None:
         """Copy the main network into the target network."""
-        self.target_q_net.load_state_dict(self.q_net.state_dict())
+        if self.tau < 1:  # or move it only a part of the way (Lillicrap et al., 2016)
+            blend(self.target_q_net, self.q_net, self.tau)
+        else:
+            self.target_q_net.load_state_dict(self.q_net.state_dict())
+        if self.averaging:  # at first the average moves faster, to forget the early weights
+            blend(self.average_net, self.q_net, max(self.averaging, 10 / (10 + self.averaged)))
+            self.averaged += 1
+
+    # What can be read, assigned and saved
+
+    @property
+    def q_net(self) -> nn.Module:
+        """The main network. Another put in its place gets its own target network and optimiser."""
+        return self.actor.network
+
+    @q_net.setter
+    def q_net(self, network: nn.Module) -> None:
+        self.adopt(network, self.lr)
+
+    @property
+    def playing_net(self) -> nn.Module:
+        """The network that is evaluated and saved as the model."""
+        return self.average_net if self.averaging and self.averaged else self.q_net
+
+    @property
+    def epsilon(self) -> float:
+        """The chance of a random move. A value that is assigned to it stays."""
+        decay = self.exploration.decay(self.learn_step / self.epsilon_decay)
+        return self.epsilon_end + (self.epsilon_start - self.epsilon_end) * decay
+
+    @epsilon.setter
+    def epsilon(self, epsilon: float) -> None:
+        self.epsilon_start = self.epsilon_end = epsilon
+
+    @property
+    def lr(self) -> float:
+        return self.optimizer.param_groups[0]["lr"]
+
+    @lr.setter
+    def lr(self, lr: float) -> None:
+        self.set_lr(lr)
 
     def set_lr(self, lr: float) -> None:
         for group in self.optimizer.param_groups:
-            self.lr = group["lr"] = lr
+            group["lr"] = lr
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self).get("fixed", ()):
+            raise AttributeError(f"the agent reads '{name}' only once; give it to DQNAgent(...)")
+        super().__setattr__(name, value)
 
     def state_dict(self) -> dict[str, Any]:
-        return {
-            "q_net": self.q_net.state_dict(),
-            "target_q_net": self.target_q_net.state_dict(),
-            "optimizer": self.optimizer.state_dict(),
-            "memory": self.actor.memory,
-            "epsilon": self.epsilon,
+        return {name: getattr(self, name).state_dict() for name in SAVED} | {
+            "memory": torch.tensor(self.actor.memory),
+            "epsilons": (float(self.epsilon_start), float(self.epsilon_end)),
             "learn_step": self.learn_step,
+            "averaged": self.averaged,
             "rng": self.rng.bit_generator.state,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.q_net.load_state_dict(state["q_net"])
-        self.target_q_net.load_state_dict(state["target_q_net"])
-        self.optimizer.load_state_dict(state["optimizer"])
-        self.actor.memory = state["memory"]
-        self.epsilon, self.learn_step = state["epsilon"], state["learn_step"]
+        for name in SAVED:
+            getattr(self, name).load_state_dict(state[name])
+        self.actor.memory = np.asarray(state["memory"])
+        self.epsilon_start, self.epsilon_end = state["epsilons"]
+        self.learn_step, self.averaged = state["learn_step"], state["averaged"]
         self.rng.bit_generator.state = state["rng"]
+
+
+SAVED = ("q_net", "target_q_net", "average_net", "optimizer")
+
+
+def pick(q: Tensor, actions: Tensor) -> Tensor:
+    """Each row's Q-value for its own action: (..., batch, actions) and (batch,) -> (..., batch)."""
+    return q.gather(-1, actions.expand(q.shape[:-1])[..., None])[..., 0]
+
+
+ALGORITHMS: dict[str, type[DQNAgent]] = {
+    "dqn": DQNAgent,
+}

@@ -4,17 +4,17 @@ To add one, write a class that takes an `Architecture`, and name it in NETWORKS;
 docs/tinkering.md has examples.
 """
 
+import copy
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from dqn_snake.inputs import InputError, check_name
-from dqn_snake.learning.layers import AsFloats, DuelingHead, dense_layers
-from dqn_snake.learning.noisy import NoisyQNetwork
+from dqn_snake.learning.networks import AsFloats, DuelingHead, NoisyQNetwork, Sizes, dense_layers
 from dqn_snake.learning.quantile import QuantileQNetwork, RainbowQNetwork
 from dqn_snake.learning.recurrent import LSTMQNetwork, RNNQNetwork
 
@@ -36,20 +36,8 @@ class QNetwork(nn.Module):
         return self.out(x)
 
 
-@dataclass(frozen=True)
-class Architecture:
-    """All that is needed to build a network again. The defaults are the tutorial's."""
-
-    kind: str = "mlp"
-    state_shape: tuple[int, ...] = (10,)
-    action_dim: int = 4
-    hidden: tuple[int, ...] = (128, 128, 128)
-    in_bytes: bool = False  # states are pictures from 0 to 255
-    value_only: int = 0  # the last so many inputs should not sway the choice of action
-
-    @property
-    def state_dim(self) -> int:
-        return math.prod(self.state_shape)
+class Architecture(Sizes):
+    """All that is needed to build a network again: its `kind`, and its sizes."""
 
     def build(self) -> nn.Module:
         return NETWORKS[check_name("network", self.kind, NETWORKS)](self)
@@ -73,7 +61,8 @@ class TowersQNetwork(nn.Module):
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.as_floats = AsFloats(architecture)
+        is_flat = len(architecture.state_shape) == 1
+        self.as_floats = nn.Identity() if is_flat else AsFloats(architecture)
         self.shared = architecture.state_dim - architecture.value_only
         first, *rest = architecture.hidden
         self.advantage_tower = tower((self.shared, first, *rest), architecture.action_dim)
@@ -143,10 +132,15 @@ class Actor:
         self.recurrent = hasattr(network, "memory_dim")
         self.memory = np.zeros((envs, getattr(network, "memory_dim", 0)), np.float32)
 
-    def q_values(self, states: np.ndarray) -> np.ndarray:
-        """(boards, ...) -> (boards, actions). Call it once per move: it advances the memory."""
+    def q_values(self, states: np.ndarray, relative: bool = False) -> np.ndarray:
+        """(boards, ...) -> (boards, actions). Call it once per move: it advances the memory.
+
+        `relative` values may all be off by the same amount, which lets some networks save work.
+        """
         with torch.inference_mode():
-            inputs = self._as_tensor(states)
+            inputs, network = self._as_tensor(states), cast(Any, self.network)
+            if relative and hasattr(network, "advantages"):
+                return network.advantages(inputs).cpu().numpy()
             if not self.recurrent:
                 return self.network(inputs).cpu().numpy()
             q, memory = self.network(inputs[:, None], torch.from_numpy(self.memory).to(self.device))
@@ -162,6 +156,21 @@ class Actor:
         """Clear the memory of the games that ended, or of all."""
         if self.recurrent:
             self.memory = np.where(np.reshape(ended, (-1, 1)), np.float32(0), self.memory)
+
+
+def frozen_copy(network: nn.Module) -> nn.Module:
+    """A copy that no gradient reaches."""
+    twin = copy.deepcopy(network).requires_grad_(False)
+    for layer in twin.modules():
+        if isinstance(layer, nn.RNNBase):
+            layer.flatten_parameters()  # or a GPU would pack its weights again at every call
+    return twin
+
+
+def blend(network: nn.Module, towards: nn.Module, share: float) -> None:
+    """Move a network's weights this share of the way to another's."""
+    for own, other in zip(*(n.state_dict().values() for n in (network, towards)), strict=True):
+        own.copy_(own.lerp(other, share) if own.is_floating_point() else other)
 
 
 if __name__ == "__main__":

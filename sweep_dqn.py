@@ -28,13 +28,14 @@ from dqn_snake.inputs import (
     whole,
 )
 from dqn_snake.progress import progress_bar
+from dqn_snake.settings import OneOf
 from dqn_snake.storage.files import check_writable
 from dqn_snake.sweep import report, store
 from dqn_snake.sweep.comparison import SCORE, compare
 from dqn_snake.sweep.job import Job
 from dqn_snake.sweep.output import as_csv, write_together
 from dqn_snake.sweep.runners import run_locally, run_on_cluster
-from dqn_snake.training.config import SETTINGS, Config, as_typed, one_of
+from dqn_snake.training.config import Config, all_settings, as_typed
 from dqn_snake.training.folder import RunFolder
 from dqn_snake.training.planning import DEVICES, make_plan
 from dqn_snake.training.presets import PRESETS
@@ -47,7 +48,7 @@ FOR_COMPARING = ("compare", "tags", "log", "name")  # all other flags are for tr
 def parse_arguments() -> argparse.Namespace:
     parser = Parser(description=__doc__)
     add = parser.add_argument
-    presets = typed(one_of("preset", PRESETS))
+    presets = typed(OneOf("preset", PRESETS))
     add("--preset", nargs="+", type=presets, default=["default"], help=", ".join(PRESETS))
     add("--seeds", nargs="+", metavar="N", type=typed(whole(0)), default=[0, 1, 2], help="0 1 2")
     add("--steps", metavar="N", type=typed(whole(1)), help="moves of training for every job")
@@ -88,11 +89,11 @@ def parse_arguments() -> argparse.Namespace:
 def parse_values(text: str) -> tuple[str, list[Any]]:
     """Read `lr=1e-3,3e-3`. The parts of one list value are joined by plus signs."""
     name, equals, listed = text.partition("=")
-    name = check_name("setting", name.strip("- ").replace("-", "_"), SETTINGS)
+    name = check_name("setting", name.strip("- ").replace("-", "_"), all_settings())
     if not equals or name == "seed":
         raise InputError(f"write '{text}' as FIELD=V1,V2, and give seeds with --seeds")
-    parse, values = SETTINGS[name]["parse"], re.split("[,，]", listed)  # noqa: RUF001
-    if isinstance(getattr(Config(), name), tuple):
+    parse, values = all_settings()[name].parse, re.split("[,，]", listed)  # noqa: RUF001
+    if isinstance(all_settings()[name].default, tuple):
         return name, [tuple(map(parse, value.split("+"))) for value in values]
     return name, [parse(value) for value in values]
 

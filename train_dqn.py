@@ -6,97 +6,88 @@ import dqn_snake.startup  # noqa: F401
 from pathlib import Path
 from typing import Any
 
-from dqn_agent import DQNAgent
+from dqn_agent import ALGORITHMS, DQNAgent
 from dqn_snake.cli import run_script
-from dqn_snake.learning.exploratory import ExploratoryBuffer
-from dqn_snake.learning.prioritized import PrioritizedBuffer
-from dqn_snake.learning.returns import NStepReturns
-from dqn_snake.learning.sequences import Sequences
-from dqn_snake.training import identity, report
-from dqn_snake.training.clock import Clock
-from dqn_snake.training.command_line import parse_arguments
+from dqn_snake.learning.exploration import Exploration
+from dqn_snake.learning.optimisers import OPTIMISERS
+from dqn_snake.learning.recurrent import Sequences
+from dqn_snake.learning.replay import REPLAYS
+from dqn_snake.learning.returns import RETURNS
+from dqn_snake.training import terminal
 from dqn_snake.training.config import Config
+from dqn_snake.training.folder import Result, load_run
 from dqn_snake.training.isolation import Stopped, own_torch
-from dqn_snake.training.opening import open_run
+from dqn_snake.training.opening import describe_code, make_request, open_run
 from dqn_snake.training.planning import Plan, make_plan
-from dqn_snake.training.request import make_request
-from dqn_snake.training.result import Result, load_run
 from dqn_snake.training.run import Parts, Run
 from dqn_snake.tutorial_envs import make_envs
-from replay_buffer import ReplayBuffer
 
 __all__ = ["load_run", "train"]
 
 
 def build(plan: Plan) -> Parts:
     """The game, the agent and its memory. dqn_snake/training/presets.py has the settings."""
-    config, clock = plan.config, Clock(plan.config)
+    config = plan.config
     envs = make_envs(
         plan.boards,
         config.observation,
         config.reward,
+        snake_env=config.snake_env,
         seed=config.seed,
         max_moves=config.max_moves,
         late_starts=config.late_starts,
-        snake_env=config.snake_env,
     )
-    agent = DQNAgent(
+    algorithm = ALGORITHMS[config.algorithm]
+    agent = algorithm(
         plan.architecture.state_dim,
         plan.architecture.action_dim,
         plan.device,
-        config.gamma,
-        config.lr,
-        config.batch_size,
-        config.epsilon_start,
-        config.epsilon_end,
-        config.epsilon_decay,
         network=plan.architecture.build(),
-        loss=config.loss,
         envs=config.envs,
         seed=plan.exploration_seed,
-        **config.additions(),
+        **plan.settings_for(algorithm, DQNAgent, Exploration, OPTIMISERS[config.optimiser]),
     )
-    buffer = ReplayBuffer(plan.capacity, seed=plan.sampling_seed)
-    if config.replay == "exploratory":
-        buffer = ExploratoryBuffer(plan.capacity, config.greedy_weight, seed=plan.sampling_seed)
-    if config.replay == "prioritized":
-        buffer = PrioritizedBuffer(
-            plan.capacity, seed=plan.sampling_seed, progress=lambda: clock.progress
-        )
-    returns: NStepReturns | Sequences = NStepReturns(config.n_steps, config.gamma, config.cut)
+    replay, kind = REPLAYS[config.replay], RETURNS[config.returns]
+    buffer = replay(plan.capacity, seed=plan.sampling_seed, **plan.settings_for(replay))
+    returns = kind(gamma=config.gamma, **plan.settings_for(kind))
+    agent.keep_values |= returns.needs_values
     if agent.actor.recurrent:
-        returns = Sequences(config.sequence_length, config.n_steps, config.gamma, config.cut)
-    return Parts(envs, agent, buffer, returns, clock)
+        return Parts(envs, agent, buffer, Sequences(returns, config.sequence_length))
+    return Parts(envs, agent, buffer, returns)
 
 
 def learn(run: Run) -> None:
     """Deep Q-learning with experience replay. Every preset is this one loop."""
-    config = run.config
-    envs, agent, buffer, returns, clock = run.parts
+    config, clock = run.config, run.clock
+    envs, agent, buffer, returns = run.parts
+    pushes = run.plan.pushes
 
     while not run.over:
         # Choose a move on every board, and make it.
         warming_up = clock.counts[config.warmup_unit] < config.warmup
-        states = envs.states
-        choice = agent.select_actions(states, envs.safe_moves, force_random=warming_up)
-        outcome = envs.step(choice.actions)
+        moves = agent.select_actions(envs.states, envs.safe_moves, force_random=warming_up)
+        outcome = envs.step(moves.action)
         agent.actor.forget(outcome.ended)
+        moves = moves._replace(
+            reward=outcome.rewards,
+            next_state=outcome.next_states,
+            done=outcome.dones,
+            ended=outcome.ended,
+        )
 
-        # Store the transitions. With --n-steps 1 they pass through `returns` as they are.
-        transitions = {
-            "state": states,
-            "action": choice.actions,
-            "reward": outcome.rewards,
-            "next_state": outcome.next_states,
-            "done": outcome.dones,
-            "ended": outcome.ended,
-        }
-        buffer.extend(returns.add(transitions | choice.notes))
+        # Store the transitions: one by one as the tutorial does, or all at once.
+        if pushes:
+            for state, action, reward, next_state, done in zip(*moves[:5], strict=True):
+                buffer.push(state, action, reward, next_state, done)
+        elif transitions := returns.add(moves):
+            buffer.extend(transitions)
 
         # Learn from batches of stored transitions.
         updates = 0
         if not warming_up:
-            agent.set_lr(config.lr * (1 - (1 - config.lr_final) * clock.progress))
+            buffer.progress = clock.progress
+            if config.lr_final < 1:
+                agent.lr = config.lr * (1 - (1 - config.lr_final) * clock.progress)
             for _ in range(config.updates):
                 writer = None if updates else run.writer
                 updates += agent.update(buffer, writer, clock.moves + len(envs)) is not None
@@ -128,25 +119,28 @@ def train(
     request = make_request(preset, settings, name, resume, init, copy, watch, quiet)
     with own_torch(request.config.seed):
         plan = make_plan(request.config, device)
+        if not resume:
+            plan.check_given(settings)
         parts = build(plan)
-        with open_run(request, plan, parts, identity.describe(plan, parts, build, learn)) as run:
+        with open_run(request, plan, parts, describe_code(plan, parts, build, learn)) as run:
             learn(run)
-    return Result(request.folder.path)
+            result = Result(request.folder.path)
+    return result
 
 
-def identify(config: Config) -> dict[str, Any]:
+def identify(config: Config) -> dict[str, str]:
     """What a run with these settings would learn from, to tell whether that has been edited."""
     with own_torch(config.seed):
         plan = make_plan(config, "cpu")
-        return identity.describe(plan, build(plan), build, learn)
+        return describe_code(plan, build(plan), build, learn)
 
 
 def train_from_command_line() -> int:
-    arguments = parse_arguments()
+    arguments = terminal.parse_arguments()
     try:
-        report.suggest_next(train(**arguments))
+        terminal.suggest_next(train(**arguments))
     except Stopped as stop:
-        report.suggest_going_on(stop.folder)
+        terminal.suggest_going_on(stop.folder)
         return 128 + stop.signal
     return 0
 

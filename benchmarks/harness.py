@@ -12,11 +12,11 @@ from statistics import median
 ROOT = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
+
 from dqn_snake.training.config import Config
 from dqn_snake.training.folder import RunFolder
 from dqn_snake.training.isolation import own_torch
 from dqn_snake.training.planning import make_plan
-from dqn_snake.training.request import Request
 from dqn_snake.training.run import Run
 from train_dqn import build, learn
 
@@ -68,9 +68,8 @@ class Stretch(Run):
 def training(config: Config) -> Iterator[Stretch]:
     folder = RunFolder(next(NAMES))
     folder.path.mkdir(parents=True)
-    request = Request(config, folder, False, None, None, copy=False, watch=False, quiet=True)
     with own_torch(config.seed):
         plan = make_plan(config, "cpu")
-        run = Stretch(request, plan, build(plan))
+        run = Stretch(folder, plan, build(plan), quiet=True)
         with run.monitor.opened(folder.path):
             yield run

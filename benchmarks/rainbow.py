@@ -16,12 +16,12 @@ import numpy as np
 import torch
 
 from dqn_agent import DQNAgent
-from dqn_snake.learning.prioritized import PrioritizedBuffer
+from dqn_snake.learning.replay import REPLAYS, PrioritizedBuffer
 from dqn_snake.learning.returns import NStepReturns
 from dqn_snake.training.config import Config
 from dqn_snake.training.presets import PRESETS, flags
 from q_network import Architecture
-from replay_buffer import Items, ReplayBuffer
+from replay_buffer import Transitions
 from train_dqn import train
 
 NO_EPSILON = {"epsilon_start": 0, "epsilon_end": 0}
@@ -76,14 +76,14 @@ def solve_cartpole(part: str, seed: int) -> tuple[int, float]:
     preset, settings = PARTS[part]
     config = PRESETS[preset].changed(seed=seed, **settings, **ON_CARTPOLE)
     agent, moves = make_agent(config), 0
-    buffer = ReplayBuffer(config.steps, seed=seed)
-    if config.replay == "prioritized":
-        buffer = PrioritizedBuffer(config.steps, seed=seed, progress=lambda: moves / config.steps)
+    buffer = REPLAYS[config.replay](config.steps, seed=seed)
     returns, poles = NStepReturns(config.n_steps, config.gamma), Poles(config.envs, seed)
 
     for step in range(1, config.steps // config.envs + 1):
         choice, moves = agent.select_actions(poles.states), step * config.envs
-        buffer.extend(returns.add(poles.step(choice.actions) | choice.notes))
+        if transitions := returns.add(poles.step(choice)):
+            buffer.extend(transitions)
+        buffer.progress = moves / config.steps
         agent.update(buffer, None)
         if step % config.target_sync == 0:
             agent.update_target()
@@ -95,7 +95,12 @@ def solve_cartpole(part: str, seed: int) -> tuple[int, float]:
 def make_agent(config: Config) -> DQNAgent:
     torch.manual_seed(config.seed)
     names = "gamma lr batch_size epsilon_start epsilon_end epsilon_decay loss envs seed"
-    options = {name: getattr(config, name) for name in names.split()} | config.additions()
+    names += " epsilon_schedule double tau"
+    options = {name: getattr(config, name) for name in names.split()}
+    if not config.epsilon_start:
+        del options["epsilon_schedule"]
+    if config.network in ("quantile", "rainbow"):
+        del options["loss"]
     network = Architecture(config.network, (4,), 2, config.hidden).build()
     return DQNAgent(4, 2, "cpu", network=network, **options)
 
@@ -109,13 +114,13 @@ class Poles:
         )
         self.states = SCALE * self.envs.reset(seed=seed * count)[0]
 
-    def step(self, actions: np.ndarray) -> Items:
-        states, (shown, _, fell, timed_out, info) = self.states, self.envs.step(actions)
+    def step(self, moves: Transitions) -> Transitions:
+        shown, _, fell, timed_out, info = self.envs.step(moves.action)
         self.states, next_states, ended = SCALE * shown, SCALE * shown, fell | timed_out
         for game in np.flatnonzero(ended):
             next_states[game] = SCALE * info["final_obs"][game]
-        outcome = {"reward": np.float32(FALL) * fell, "done": fell, "ended": ended}
-        return {"state": states, "action": actions, "next_state": next_states} | outcome
+        reward = np.float32(FALL) * fell
+        return moves._replace(reward=reward, next_state=next_states, done=fell, ended=ended)
 
 
 def balance(agent: DQNAgent, seed: int) -> float:
@@ -142,8 +147,7 @@ def sampling() -> None:
 def full_buffer(size: int) -> PrioritizedBuffer:
     buffer, rng = PrioritizedBuffer(size, seed=0), np.random.default_rng(0)
     states, numbers = rng.random((size, 10), np.float32), rng.random(size, np.float32)
-    items = dict.fromkeys(("action", "reward", "done", "steps"), numbers)
-    buffer.extend(items | {"state": states, "next_state": states})
+    buffer.extend(Transitions(states, numbers, numbers, states, numbers))
     buffer.set_errors(np.arange(size), rng.exponential(size=size))
     return buffer
 
@@ -152,7 +156,7 @@ def seconds_a_sample(buffer: PrioritizedBuffer, repeats: int = 500) -> float:
     """Drawing a batch and giving it new priorities."""
     errors, start = buffer.rng.exponential(size=(repeats, 128)), time.process_time()
     for each in errors:
-        buffer.set_errors(buffer.sample_items(len(each))["number"].numpy(), each)
+        buffer.set_errors(buffer.sample_items(len(each)).number.numpy(), each)
     return (time.process_time() - start) / repeats
 
 

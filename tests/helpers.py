@@ -3,12 +3,14 @@
 import contextlib
 import importlib
 import io
+import linecache
 import re
 import shutil
 import signal
 import subprocess
 import sys
 import time
+import uuid
 from pathlib import Path
 from unittest import mock
 
@@ -118,3 +120,11 @@ def copy_project(target):
 def snippets(page):
     """The Python blocks of a page of the docs."""
     return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def run_cell(text, names):
+    """Run code as a notebook does, which keeps the text of each cell. Return its names."""
+    file, names = f"<cell {uuid.uuid4().hex}>", names | {"__name__": "__main__"}
+    linecache.cache[file] = len(text), None, text.splitlines(keepends=True), file
+    exec(compile(text, file, "exec"), names)
+    return names

@@ -1,4 +1,6 @@
 import math
+import pickle
+import random
 import runpy
 from collections import Counter, deque
 from unittest import mock
@@ -12,13 +14,13 @@ from torch import nn
 from dqn_agent import DQNAgent
 from dqn_snake.game.engine import DOWN, LEFT, RIGHT, UP
 from dqn_snake.game.traffic import lane_share
-from dqn_snake.learning.exploratory import ExploratoryBuffer
-from dqn_snake.learning.layers import DuelingHead
+from dqn_snake.learning.networks import DuelingHead
+from dqn_snake.learning.recurrent import Sequences
+from dqn_snake.learning.replay import ExploratoryBuffer
 from dqn_snake.learning.returns import NStepReturns
-from dqn_snake.learning.sequences import Sequences
-from dqn_snake.training.study import earned_returns
+from dqn_snake.training.validation import earned_returns
 from q_network import Architecture, QNetwork
-from replay_buffer import ReplayBuffer
+from replay_buffer import ReplayBuffer, Transitions
 
 
 def test_the_tutorials_network(capsys):
@@ -39,13 +41,13 @@ def test_the_buffer_holds_exactly_the_newest(capacity):
     rng, buffer, model = np.random.default_rng(0), ReplayBuffer(capacity), deque(maxlen=capacity)
     for start in range(0, 6000, 100):
         numbers = start + np.arange(rng.choice([0, 1, 3, 11, 70]))
-        buffer.extend({"n": numbers, "pair": np.column_stack([numbers, -numbers])})
+        buffer.extend(Transitions(np.column_stack([numbers, -numbers]), numbers))
         model.extend(numbers.tolist())
         assert len(buffer) == len(model) and len(buffer.buffer) <= 9
         if model:
             batch = buffer.sample_items(len(model))
-            assert sorted(batch["n"].tolist()) == list(model)
-            assert torch.equal(batch["pair"][:, 1], -batch["n"])
+            assert sorted(batch.action.tolist()) == list(model)
+            assert torch.equal(batch.state[:, 1], -batch.action)
     assert isinstance(buffer.buffer, deque)
 
 
@@ -69,9 +71,9 @@ def test_exploratory_replay_draws_in_proportion_and_only_what_it_holds():
     buffer = ExploratoryBuffer(10, 0.25, seed=0)
     for start in range(0, 24, 3):
         numbers = start + np.arange(3)
-        buffer.extend({"n": numbers, "greedy": numbers % 5 > 0})
+        buffer.extend(Transitions(action=numbers, greedy=numbers % 5 > 0))
         buffer.sample_items(2)
-    counts = Counter(n for _ in range(2000) for n in buffer.sample_items(8)["n"].tolist())
+    counts = Counter(n for _ in range(2000) for n in buffer.sample_items(8).action.tolist())
     expected = {n: 1000 if n % 5 else 4000 for n in range(14, 24)}
     assert counts == pytest.approx(expected, rel=0.1)
 
@@ -106,8 +108,8 @@ def test_exploration_spreads_over_the_games_and_prefers_safe_moves():
     agent = DQNAgent(1, 3, "cpu", epsilon_end=1, network=table([[0, 0, 9]]), **options)
     safe = np.array([[False, True, False]] * 3)
     choices = [agent.select_actions(np.ones((3, 1), np.float32), safe) for _ in range(3000)]
-    actions = np.array([choice.actions for choice in choices])
-    assert np.array_equal([choice.notes["greedy"] for choice in choices], actions == 2)
+    actions = np.array([choice.action for choice in choices])
+    assert np.array_equal([choice.greedy for choice in choices], actions == 2)
     assert (actions == 1).mean(axis=0) == pytest.approx([0.933, 0.0933, 0.00933], rel=0.3)
     assert (actions[:, 0] == 0).mean() == pytest.approx(0.033, rel=0.3)
 
@@ -129,7 +131,12 @@ def step(n, reward, done=False, ended=False, greedy=True, **notes):
     facts = {"action": 1, "greedy": greedy, "done": done, "ended": done or ended}
     facts |= {"state": states[n], "next_state": states[n + 1], "reward": np.float32(reward)}
     facts |= {"memory": np.float32([n, n])} | notes
-    return {name: np.array([value]) for name, value in facts.items()}
+    return Transitions(**{name: np.array([value]) for name, value in facts.items()})
+
+
+def store(buffer, returns, moves):
+    if transitions := returns.add(moves):
+        buffer.extend(transitions)
 
 
 @pytest.mark.parametrize(
@@ -183,7 +190,7 @@ def test_the_learning_target(steps, options, target):
     agent.target_q_net = table(TARGET)
     buffer, accumulator = ReplayBuffer(9), NStepReturns(len(steps), 0.5, cut)
     for each in steps:
-        buffer.extend(accumulator.add(each))
+        store(buffer, accumulator, each)
     assert len(buffer) == 1
     assert agent.update(buffer, None) == pytest.approx(target**2)  # Q(s, a) was 0
     assert np.sign(agent.q_net.weight[1, 0].item()) == np.sign(target)
@@ -199,7 +206,7 @@ def test_long_returns_agree_with_a_plain_sum(cut):
             | {"done": ended & (rng.random(4) < 0.5), "next_state": np.full(4, time + 1)}
             | {"state": np.full(4, time)}
         )
-        items = returns.add(history[-1])
+        items = returns.add(Transitions(**history[-1]))
         assert bool(items) == (time >= 59)
         for board in range(4 if items else 0):
             taken = []
@@ -210,8 +217,9 @@ def test_long_returns_agree_with_a_plain_sum(cut):
             reward = sum(0.995**delay * each["reward"] for delay, each in enumerate(taken))
             expected = {"state": time - 59, "next_state": time - 59 + len(taken), "reward": reward}
             expected |= {"steps": len(taken), "done": float(taken[-1]["done"])}
-            expected |= {"greedy": taken[0]["greedy"]}
-            assert {n: v[board] for n, v in items.items()} == pytest.approx(expected, rel=1e-5)
+            expected |= {"greedy": taken[0]["greedy"], "ended": taken[0]["ended"]}
+            given = {name: values[board] for name, values in items.given().items()}
+            assert given == pytest.approx(expected, rel=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -227,8 +235,8 @@ def test_long_returns_agree_with_a_plain_sum(cut):
 def test_the_margin_for_fatal_moves(safe, penalty):
     agent = DQNAgent(1, 3, "cpu", batch_size=1, network=table([[1, 4, 3]]), margin=2)
     state, buffer = np.ones((1, 1), np.float32), ReplayBuffer(1)
-    notes = agent.select_actions(state, np.array([safe])).notes
-    moved = step(0, 0.5, done=True) | {"state": state, "next_state": state} | notes
+    fatal = agent.select_actions(state, np.array([safe])).fatal
+    moved = step(0, 0.5, done=True)._replace(state=state, next_state=state, fatal=fatal)
     buffer.extend(NStepReturns(1, 0.99).add(moved))
     assert agent.update(buffer, None) == pytest.approx((4 - 0.5) ** 2 + penalty)
 
@@ -238,9 +246,9 @@ def test_the_softmax_and_the_gap_that_it_stores():
     options |= {"epsilon_start": 0, "epsilon_end": 0, "stored_gap": True, "envs": 2}
     agent = DQNAgent(1, 3, "cpu", network=table([[0, 1, -30]]), **options)
     choices = [agent.select_actions(np.ones((2, 1), np.float32)) for _ in range(3000)]
-    actions = np.array([choice.actions for choice in choices])
+    actions = np.array([choice.action for choice in choices])
     assert (actions == 0).mean(axis=0) == pytest.approx(1 / (1 + np.exp([1, 4])), abs=0.02)
-    assert np.array_equal([choice.notes["gap"] for choice in choices], 1 - actions)
+    assert np.array_equal([choice.gap for choice in choices], 1 - actions)
 
 
 def test_epsilon_can_fall_linearly():
@@ -270,7 +278,7 @@ def test_the_towers_and_their_shortcuts():
         torch.randn(9, 6),
     )
     agent, q = DQNAgent(6, 3, "cpu", network=network, envs=9), network(states)
-    assert torch.allclose(agent.next_value({"next_state": states}), q.amax(dim=1))
+    assert torch.allclose(agent.next_value(Transitions(next_state=states)), q.amax(dim=1))
     assert agent.acting_values(states.numpy()).argmax(axis=1).tolist() == q.argmax(dim=1).tolist()
     states[:, 4:] += 3
     shift = network(states) - q
@@ -296,10 +304,91 @@ def test_a_network_put_in_afterwards_learns(options):
     assert torch.equal(agent.playing_net.weight, mine.weight)
 
 
-def test_without_options_the_agent_is_the_plain_class():
-    assert type(DQNAgent(10, 4, "cpu", double=False)) is DQNAgent
-    with pytest.raises(TypeError, match="dubble"):
-        DQNAgent(10, 4, "cpu", dubble=True)
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"dubble": True}, "no option 'dubble'"),
+        ({"gap_limit": 2}, "needs --advantage-learning"),
+        ({"temperature": 1, "temperature_spread": 3}, "needs --envs"),
+        ({"value_decay": 0.1}, "needs --network towers"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(options, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        DQNAgent(10, 4, "cpu", **options)
+
+
+@pytest.mark.parametrize(
+    "options", [{"margin": 1}, {"advantage_learning": 0.5, "stored_gap": True}]
+)
+def test_push_cannot_store_what_some_options_need(options):
+    agent, buffer = DQNAgent(1, 2, "cpu", batch_size=1, **options), ReplayBuffer(1)
+    buffer.push([1], 0, 0, [1], False)
+    with pytest.raises(ValueError, match="select_actions"):
+        agent.update(buffer, None)
+
+
+class TextbookBuffer(deque):
+    def __init__(self, convert):
+        super().__init__()
+        self.convert = convert
+
+    def sample(self, count):
+        return map(self.convert, zip(*random.sample(self, count), strict=True))
+
+
+@pytest.mark.parametrize("convert", [tuple, np.array, torch.tensor, np.vstack])
+def test_any_buffer_with_a_sample_will_do(convert):
+    agent = DQNAgent(4, 2, "cpu", gamma=0.5, batch_size=2, network=table(TARGET))
+    buffer = TextbookBuffer(convert)
+    buffer.append(([1, 0, 0, 0], 1, 2.0, [0, 1, 0, 0], False))
+    buffer.append(([0, 1, 0, 0], 0, -1.0, [0, 0, 1, 0], True))
+    assert agent.update(buffer, None) == ((1 - 2 - 0.5 * 6) ** 2 + (2 + 1) ** 2) / 2
+
+
+def test_what_is_assigned_counts_or_is_refused():
+    agent, buffer = DQNAgent(1, 2, "cpu", batch_size=1, network=table([[0, 1]])), ReplayBuffer(1)
+    agent.epsilon, agent.lr = 0, 0.25
+    assert {agent.select_action([1]) for _ in range(200)} == {1} and agent.epsilon == 0
+    buffer.push([1], 0, 5, [1], True)
+    agent.update(buffer, None)
+    assert agent.q_net.weight[0].item() == pytest.approx(0.25)  # Adam's first step is its rate
+    for name in ("temperature", "weight_decay", "device"):
+        with pytest.raises(AttributeError, match=name):
+            setattr(agent, name, 1)
+    with pytest.raises(AttributeError):
+        buffer.capacity = 5
+
+
+def learn_a_little(agent, buffer):
+    actions = []
+    for n in range(20):
+        actions.append(agent.select_action([n, 1]))
+        buffer.push([n, 1], actions[-1], n % 3, [n + 1, 1], False)
+        agent.update(buffer, None)
+    return actions, agent.q_net.out.weight.tolist()
+
+
+def test_the_global_seeds_make_a_loop_repeat():
+    def loop(everywhere, **own):
+        random.seed(everywhere), np.random.seed(everywhere), torch.manual_seed(0)
+        return learn_a_little(DQNAgent(2, 4, "cpu", batch_size=4, **own), ReplayBuffer(9, **own))
+
+    assert loop(0) == loop(0) != loop(1) and loop(0, seed=5) == loop(1, seed=5)
+
+
+def test_an_agent_and_its_buffer_can_be_pickled_and_saved():
+    def make():
+        options = {"double": True, "max_grad_norm": 1, "averaging": 0.5, "weight_decay": 0.1}
+        return DQNAgent(2, 4, "cpu", batch_size=4, **options), ReplayBuffer(9)
+
+    pair, loaded = make(), make()
+    learn_a_little(*pair)
+    for part, other in zip(pair, loaded, strict=True):
+        torch.save(part.state_dict(), "part.pth")
+        other.load_state_dict(torch.load("part.pth"))
+    pickled = pickle.loads(pickle.dumps(pair))
+    assert learn_a_little(*pair) == learn_a_little(*loaded) == learn_a_little(*pickled)
 
 
 def test_earned_returns():
@@ -325,7 +414,7 @@ def test_the_gradient_is_clipped():
 
 
 def test_a_sequence_never_spans_two_games():
-    accumulator = Sequences(length=3, n_steps=2, gamma=0.5)
+    accumulator = Sequences(NStepReturns(2, 0.5), 3)
     steps = [
         step(0, 1),
         step(1, 2),
@@ -335,19 +424,17 @@ def test_a_sequence_never_spans_two_games():
         step(1, 2, ended=True),
     ]
     full, last, cut = (items for each in steps if (items := accumulator.add(each)))
-    assert full["reward"].tolist() == [[2, 4, 4]] and full["steps"].tolist() == [[2, 2, 1]]
-    assert full["state"][0].argmax(axis=1).tolist() == [0, 1, 2, 3]
-    assert (last["valid"].tolist(), last["memory"].tolist()) == ([[True, False, False]], [[3, 3]])
-    assert (last["reward"][0, 0], last["done"][0, 0]) == (8, 1)
-    assert (
-        cut["valid"].sum() == 2 and cut["steps"][0, :2].tolist() == [2, 1] and not cut["done"].any()
-    )
+    assert full.reward.tolist() == [[2, 4, 4]] and full.steps.tolist() == [[2, 2, 1]]
+    assert full.state[0].argmax(axis=1).tolist() == [0, 1, 2, 3]
+    assert (last.valid.tolist(), last.memory.tolist()) == ([[True, False, False]], [[3, 3]])
+    assert (last.reward[0, 0], last.done[0, 0]) == (8, 1)
+    assert cut.valid.sum() == 2 and cut.steps[0, :2].tolist() == [2, 1] and not cut.done.any()
 
     # The loss is that of the two real moves alone: (1 + 2 / 2 + V2 / 4) and (2 + V2 / 2).
     network = Architecture("rnn", (4,), 2, (2,)).build()
     agent, buffer = DQNAgent(4, 2, "cpu", 0.5, batch_size=1, network=network), ReplayBuffer(1)
     buffer.extend(cut)
-    q = [agent.actor.q_values(state[None])[0] for state in cut["state"][0, :3]]
+    q = [agent.actor.q_values(state[None])[0] for state in cut.state[0, :3]]
     errors = q[0][1] - 2 - q[2].max() / 4, q[1][1] - 2 - q[2].max() / 2
     assert agent.update(buffer, None) == pytest.approx(np.mean(np.square(errors)), rel=1e-4)
 
@@ -357,9 +444,13 @@ def test_double_dqn_on_sequences():
     network, other = (Architecture("rnn", (4,), 2, (2,)).build() for _ in range(2))
     network.head.linear.bias.data[1], other.head.linear.bias.data[2] = 5, 5  # they disagree
     agent = DQNAgent(4, 2, "cpu", 0.5, batch_size=1, network=network, double=True)
-    agent.target_q_net, buffer, sequences = other, ReplayBuffer(1), Sequences(2, 1, 0.5)
+    agent.target_q_net, buffer, sequences = (
+        other,
+        ReplayBuffer(1),
+        Sequences(NStepReturns(1, 0.5), 2),
+    )
     for each in (step(0, 1), step(1, 2)):
-        buffer.extend(sequences.add(each))
+        store(buffer, sequences, each)
     q, valued = (net(torch.eye(3, 4)[None], torch.zeros(1, 2))[0][0] for net in (network, other))
     errors = q[:2, 1] - torch.tensor([1, 2]) - 0.5 * valued[1:, 0]
     assert agent.update(buffer, None) == pytest.approx(errors.square().mean().item(), rel=1e-5)
@@ -373,7 +464,7 @@ def remember_a_bit(kind):
     options = {"network": network, "envs": games, "double": True, "seed": 0}
     agent = DQNAgent(3, 2, "cpu", 0.9, 3e-3, 32, 0.2, 0.2, **options)
     recurrent = agent.actor.recurrent
-    accumulator = Sequences(10, 3, 0.9) if recurrent else NStepReturns(3, 0.9)
+    accumulator = Sequences(NStepReturns(3, 0.9), 10) if recurrent else NStepReturns(3, 0.9)
     buffer, right = ReplayBuffer(2000, seed=0), []
     for episode in range(110):
         testing = episode >= 100
@@ -383,15 +474,16 @@ def remember_a_bit(kind):
         states[0, np.arange(games), bits] = states[9, :, 2] = 1
         for time in range(10):
             choice, ended = agent.select_actions(states[time]), np.full(games, time == 9)
-            rewards = np.float32(ended * (2 * (choice.actions == bits) - 1))
-            moved = {"state": states[time], "action": choice.actions, "reward": rewards}
-            moved |= {"next_state": states[time + 1], "done": ended, "ended": ended}
+            rewards = np.float32(ended * (2 * (choice.action == bits) - 1))
+            moved = choice._replace(
+                reward=rewards, next_state=states[time + 1], done=ended, ended=ended
+            )
             agent.actor.forget(ended)
             if not testing:
-                buffer.extend(accumulator.add(moved | choice.notes))
+                store(buffer, accumulator, moved)
                 agent.update(buffer, None)
         agent.update_target()
-        right += list(choice.actions == bits) * testing
+        right += list(choice.action == bits) * testing
     return np.mean(right)
 
 

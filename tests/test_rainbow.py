@@ -10,11 +10,10 @@ from helpers import ROOT
 from test_runs import assert_same_run, stop_at, train
 from torch import nn
 
-from dqn_agent import DQNAgent
-from dqn_snake.learning.huber import huber
-from dqn_snake.learning.noisy import NoisyLinear
-from dqn_snake.learning.prioritized import LEAST_ERROR, PrioritizedBuffer
+from dqn_agent import DQNAgent, huber
+from dqn_snake.learning.exploration import NoisyLinear
 from dqn_snake.learning.quantile import QUANTILES, quantile_huber
+from dqn_snake.learning.replay import LEAST_ERROR, PrioritizedBuffer
 from q_network import Architecture
 from replay_buffer import ReplayBuffer
 
@@ -66,12 +65,13 @@ def test_the_soft_update():
 
 @pytest.mark.parametrize(("progress", "beta"), [(0, 0.4), (0.5, 0.7), (1, 1)])
 def test_the_chances_and_the_weights(progress, beta):
-    buffer = holding(PrioritizedBuffer(5, seed=0, progress=lambda: progress), 0, 1, 2)
+    buffer = holding(PrioritizedBuffer(5, seed=0), 0, 1, 2)
+    buffer.progress = progress
     buffer.set_errors(np.arange(3), error_for([4, 1, 3]))
     batch = buffer.sample_items(8)  # one from each eighth of 4 + 1 + 3
-    assert batch["reward"].tolist() == [0] * 4 + [1] + [2] * 3
-    assert batch["weight"].tolist() == pytest.approx([4**-beta] * 4 + [1] + [3**-beta] * 3)
-    counts = Counter(buffer.sample_items(1)["reward"].item() for _ in range(800))
+    assert batch.reward.tolist() == [0] * 4 + [1] + [2] * 3
+    assert batch.weight.tolist() == pytest.approx([4**-beta] * 4 + [1] + [3**-beta] * 3)
+    counts = Counter(buffer.sample_items(1).reward.item() for _ in range(800))
     assert [counts[n] for n in range(3)] == pytest.approx([400, 100, 300], abs=40)
 
 
@@ -80,11 +80,12 @@ def test_a_new_item_takes_the_oldest_ones_place_with_the_highest_priority_so_far
     buffer.set_errors(np.arange(3), error_for([1, 5, 2]))
     buffer.set_errors(np.array([1]), error_for([3]))
     batch = holding(buffer, 3).sample_items(10)
-    assert batch["reward"].tolist() == batch["number"].tolist() == [1] * 3 + [2] * 2 + [3] * 5
+    assert batch.reward.tolist() == batch.number.tolist() == [1] * 3 + [2] * 2 + [3] * 5
 
 
 def test_an_update_weights_its_losses_and_notes_its_errors():
-    buffer = holding(PrioritizedBuffer(4, seed=0, progress=lambda: 1), 2, -4, 0, 0, done=True)
+    buffer = holding(PrioritizedBuffer(4, seed=0), 2, -4, 0, 0, done=True)
+    buffer.progress = 1
     buffer.set_errors(np.arange(4), error_for([3, 1, 0, 0]))
     network = table(nn.Linear(2, 2), [[0, 1], [0, 0]])
     agent = DQNAgent(2, 2, "cpu", batch_size=4, network=network, prioritized=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import TINY, interrupted_at, refuse, same_weights, succeed
+from helpers import TINY, interrupted_at, refuse, run_cell, same_weights, succeed
 from torch import nn
 
 import dqn_agent
@@ -13,11 +13,10 @@ import q_network
 import snake_observations
 import snake_rewards
 from dqn_snake import memory
+from dqn_snake.edits import changes
 from dqn_snake.inputs import InputError
 from dqn_snake.training.config import Config
-from dqn_snake.training.identity import differences
 from dqn_snake.training.presets import PRESETS, flags
-from env_snake import SnakeEnv
 from snake_observations import Observation, ten
 from train_dqn import identify, load_run, train
 
@@ -55,13 +54,12 @@ def test_in_threads():
 
 def test_what_a_notebook_registers_is_used_and_its_edits_count(monkeypatch, capsys):
     def register(cost, power):
-        cell = {"nn": nn, "ten": ten}
-        exec(
+        cell = run_cell(
             f"reward = lambda boards, move: move.ate - {cost}\n"
             f"loss = lambda q, target: (q - target).abs() ** {power}\n"
             "three = lambda boards: ten(boards)[:, :3]\n"
             "network = lambda a: nn.Sequential(nn.Linear(a.state_dim, a.action_dim))",
-            cell := cell | {"__name__": "__main__"},
+            {"nn": nn, "ten": ten},
         )
         monkeypatch.setitem(snake_rewards.REWARDS, "mine", cell["reward"])
         monkeypatch.setitem(snake_observations.OBSERVATIONS, "mine", Observation(cell["three"]))
@@ -78,13 +76,10 @@ def test_what_a_notebook_registers_is_used_and_its_edits_count(monkeypatch, caps
 
 
 def test_an_edit_that_a_preset_does_not_use_is_no_edit_to_it(monkeypatch):
-    before = {name: identify(PRESETS[name]) for name in ("default", "tutorial")}
-    monkeypatch.setattr(SnakeEnv, "snake_speed", 60)
-    monkeypatch.setattr(dqn_agent.DQNAgent.__init__, "__defaults__", (0.5, 0.1, 8, 1, 0, 9))
-    assert before == {name: identify(PRESETS[name]) for name in before}
+    before = {name: identify(PRESETS[name]) for name in ("lanes", "tutorial")}
     monkeypatch.setattr(q_network.QNetwork, "forward", lambda self, state: state[..., :4])
-    default, tutorial = (differences(old, identify(PRESETS[name])) for name, old in before.items())
-    assert not default and "q_network.QNetwork" in tutorial
+    lanes, tutorial = (changes(old, identify(PRESETS[name])) for name, old in before.items())
+    assert not lanes and "QNetwork" in tutorial
 
 
 @pytest.mark.parametrize(
@@ -144,7 +139,7 @@ def test_a_containers_memory_limit_counts(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_the_flags_of_a_config_give_it_back(preset, monkeypatch):
-    from dqn_snake.training.command_line import parse_arguments
+    from dqn_snake.training.terminal import parse_arguments
 
     config = PRESETS[preset].changed(mix="wide", episodes=9, double=not PRESETS[preset].double)
     monkeypatch.setattr("sys.argv", ["train_dqn.py", *flags(config)])

@@ -57,8 +57,8 @@ HUNGER = [  # a state that depends on something that the reader keeps on the env
         (
             "dqn_agent.py",
             [
-                ("gamma: float = 0.99", "gamma: float = 0.5"),
-                ("lr: float = 1e-3", "lr: float = 5e-3"),
+                ('ahead."] = 0.99', 'ahead."] = 0.5'),
+                ('rate."] = 1e-3', 'rate."] = 5e-3'),
             ],
             [10, 128, 0.5, 5e-3],
         ),

@@ -1,1 +1,1 @@
-"""The additions to plain DQN, one to a file. They know nothing of Snake."""
+"""The parts that an agent is handed, by subject. They know nothing of Snake."""

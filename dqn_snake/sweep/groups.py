@@ -3,7 +3,7 @@
 import glob
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,9 @@ from dqn_checkpoint import RUNS
 from dqn_snake import edits
 from dqn_snake.inputs import InputError
 from dqn_snake.storage.curves import find_run, is_run
-from dqn_snake.storage.files import CONFIG, read_json
-from dqn_snake.storage.formats import check_header
+from dqn_snake.storage.files import CONFIG
 from dqn_snake.training.config import Config, as_typed
-from dqn_snake.training.migrations import settings_from_1
+from dqn_snake.training.folder import RunFolder
 
 
 @dataclass
@@ -27,8 +26,8 @@ class Recipe:
     def matches(self, other: "Recipe") -> bool:
         if not self.settings or self.settings != other.settings:
             return False
-        if 1 in (self.about["version"], other.about["version"]):
-            return self.about == other.about
+        if None in (self.about["code"], other.about["code"]):
+            return all(self.about[key] == other.about[key] for key in ("version", "code", "init"))
         edited = edits.changes(self.about["code"], other.about["code"])
         return self.about["init"] == other.about["init"] and not edited
 
@@ -90,16 +89,9 @@ def _read_recipe(folder: Path) -> tuple[Recipe, Any]:
     path = folder / CONFIG
     if not path.exists():  # the curves of a loop of the user's own
         return Recipe({}, {}), None
-    about = read_json(path)
-    check_header(about, "run", path, "leave this run out")
-    try:
-        stored = about.pop("settings")
-        stored = settings_from_1(stored) if about["version"] == 1 else stored
-        # Not a Config, which would refuse a reward that only a notebook knows.
-        settings = asdict(Config()) | {name: _as_tuples(value) for name, value in stored.items()}
-        about |= {"init": about["init"], "code": dict(about["code"])}
-    except (KeyError, TypeError, ValueError, AttributeError):
-        raise InputError(f"{path} is damaged; leave this run out") from None
+    about = RunFolder(folder.resolve().name, folder.resolve().parent).about()
+    # Not a Config, which would refuse a reward that only a notebook knows.
+    settings = Config().as_dict() | about["settings"]
     return Recipe(settings, about), settings.pop("seed")
 
 
@@ -113,7 +105,3 @@ def _label(recipe: Recipe, recipes: list[Recipe]) -> str:
         if any(other.get(name, value) != value for other in kin)
     ]
     return " ".join(words if words and len(kin) == len(recipes) else [preset, *words])
-
-
-def _as_tuples(value: Any) -> Any:
-    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value

@@ -9,7 +9,7 @@ from torch.utils.tensorboard import SummaryWriter
 from dqn_snake.inputs import InputError, format_board
 from dqn_snake.storage.files import read_json, write_bytes, write_json
 from dqn_snake.sweep.job import Job
-from dqn_snake.training.config import SETTINGS, as_typed
+from dqn_snake.training.config import as_typed
 from dqn_snake.training.folder import RunFolder, file_digest
 
 EVALUATIONS = "evaluations.json"
@@ -60,7 +60,7 @@ def _evaluations(folder: RunFolder) -> dict[str, Any]:
 
 
 def _log_hparams(job: Job, figures: dict[str, Any]) -> None:
-    values = {name: getattr(job.config, name) for name in ("preset", *SETTINGS)}
+    values = job.config.as_dict()
     values |= {name: " ".join(as_typed(v)) for name, v in values.items() if isinstance(v, tuple)}
     metrics = {f"evaluation/{name}": figures[name] for name in ("mean_score", "win_rate")}
     folder = RunFolder(job.name)

@@ -11,8 +11,9 @@ import torch
 
 from dqn_snake.storage.formats import check_header, header, read_tensors, write_tensors
 from dqn_snake.training.config import Config
-from dqn_snake.training.migrations import checkpoint_from_1
 from env_snake import VectorSnakeEnv
+
+LARGE = 1000  # numbers in a tensor, from which it is worth compressing
 
 
 def save_checkpoint(state: dict[str, Any], path: Path) -> None:
@@ -24,11 +25,15 @@ def load_checkpoint(path: Path, config: Config, envs: VectorSnakeEnv) -> dict[st
     data = read_tensors(path, remedy)
     check_header(data, "checkpoint", path, remedy)
     state = _unpack(data["state"])
-    return checkpoint_from_1(state, config, envs) if data["version"] == 1 else state
+    if data["version"] == 1:
+        state = _from_format_1(state, config, envs)
+    return state if "epsilons" in state["agent"] else _from_format_2(state, config)
 
 
 def _pack(value: Any) -> Any:
     """The safe loader refuses NumPy and deques. States are mostly zeros, and shrink tenfold."""
+    if torch.is_tensor(value) and value.numel() > LARGE and value.dtype != torch.bfloat16:
+        return {"tensor": _pack(value.cpu().numpy())}
     if isinstance(value, np.ndarray):
         squeezed = torch.frombuffer(bytearray(zlib.compress(value.tobytes(), 1)), dtype=torch.uint8)
         dtype = np.lib.format.dtype_to_descr(value.dtype)
@@ -44,6 +49,8 @@ def _unpack(value: Any) -> Any:
             raw = bytearray(zlib.decompress(squeezed.numpy()))
         case {"array_bytes": plain}:  # format 1
             raw = plain.numpy()
+        case {"tensor": array}:
+            return torch.from_numpy(_unpack(array))
         case {"deque": items, "maxlen": maxlen}:
             return deque(_unpack(items), maxlen)
         case _:
@@ -58,3 +65,32 @@ def _map(function: Callable[[Any], Any], value: Any) -> Any:
         if isinstance(value, kind):
             return kind(map(function, value))
     return value
+
+
+def _from_format_1(state: dict[str, Any], config: Config, envs: VectorSnakeEnv) -> dict[str, Any]:
+    state["buffer"]["added"] = state["buffer"]["end"]
+    state["envs"] |= {"attributes": [{}] * len(envs), "shown": state["envs"]["states"]}
+    if (steps := state["accumulator"].get("window")) is not None:  # a list, where now is a ring
+        padded = (steps * config.n_steps)[: config.n_steps]
+        window = {name: np.array([step[name] for step in padded]) for name in next(iter(steps), ())}
+        state["accumulator"] = {"window": window, "time": len(steps)}
+    if envs.late_starts and len(envs.boards.levels) > 1:  # all sizes shared one pool
+        pool = state["envs"]["late_starts"]
+        saved = envs.late_starts.older_positions(pool)
+        envs.late_starts.remember(saved, np.flatnonzero(pool["used"]))
+        state["envs"]["late_starts"] = envs.late_starts.state_dict()
+    return state | {"games": [], "torch_rng": torch.get_rng_state()}
+
+
+def _from_format_2(state: dict[str, Any], config: Config) -> dict[str, Any]:
+    """The buffer no longer keeps what is not read, and every agent has an average network."""
+    agent, buffer = state["agent"], state["buffer"]
+    lacking = {"average_net": agent["q_net"], "averaged": 0}
+    state["agent"] = lacking | agent | {"epsilons": (config.epsilon_start, config.epsilon_end)}
+    one_step = config.n_steps == 1 and "window" in state["accumulator"]
+    dropped = ("greedy", "steps") if one_step else ("greedy",)
+    buffer["blocks"] = [
+        {name: block[name] for name in block.dtype.names if name not in dropped}
+        for block in buffer["blocks"]
+    ]
+    return state

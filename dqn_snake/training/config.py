@@ -1,183 +1,149 @@
-"""Every setting of a training run. presets.py has the sets of values that we ship.
+"""The settings of a run. presets.py has the sets of values that we ship.
 
-Each field is also a flag of train_dqn.py: `batch_size` is `--batch-size`.
+Those of the loop are declared here, and all others by the part that uses them. Each is also a flag
+of train_dqn.py: `batch_size` is `--batch-size`.
 """
 
-import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import numpy as np
 
-from dqn_agent import LOSSES
+from dqn_agent import ALGORITHMS, DQNAgent
 from dqn_snake.inputs import (
-    InputError,
     Size,
-    check_board,
     check_name,
     format_board,
     format_count,
     number,
     parse_board,
-    parse_switch,
     whole,
 )
+from dqn_snake.learning.exploration import Exploration
+from dqn_snake.learning.optimisers import OPTIMISERS
+from dqn_snake.learning.recurrent import Sequences
+from dqn_snake.learning.replay import REPLAYS
+from dqn_snake.learning.returns import RETURNS
+from dqn_snake.settings import Count, CountOrOff, Needs, OneOf, Setting, Share, settings_of
 from dqn_snake.training.mixes import MIXES
 from q_network import NETWORKS
 from snake_observations import OBSERVATIONS
 from snake_rewards import REWARDS
 
 UNITS = ("moves", "updates", "episodes")
-REPLAYS = ("uniform", "exploratory", "prioritized")
-SHARE, POSITIVE, SPREAD = number(0, 1), number(0, math.inf), number(1, 10**9)
+TABLES: dict[str, Any] = {  # the parts that have settings of their own, by the one that chooses
+    "optimiser": OPTIMISERS,
+    "returns": RETURNS,
+    "replay": REPLAYS,
+    "algorithm": ALGORITHMS,
+}
+NO_BOARD = Needs("a run without --board", lambda run: not run.board)
+WARMUP = Needs("--warmup", lambda run: run.warmup)
+SEVERAL = Needs("--evaluations 2 or more", lambda run: run.evaluations > 1)
 
 
-def setting(default: Any, parse: Callable[[str], Any], help: str) -> Any:
-    """A field, with the function that reads and checks one typed value of it."""
-    return field(default=default, metadata={"parse": parse, "help": help})
+@dataclass(kw_only=True)
+class Loop:
+    """The settings of `learn` and `build` in train_dqn.py.
 
-
-def choice(default: str, kind: str, names: Iterable[str], help: str) -> Any:
-    """A field that names an entry of a table, which may still grow."""
-    metadata = {"parse": one_of(kind, names), "help": help, "names": names}
-    return field(default=default, metadata=metadata)
-
-
-def one_of(kind: str, names: Iterable[str]) -> Callable[[str], str]:
-    return lambda text: check_name(kind, text.strip(), names)
-
-
-@dataclass(frozen=True)
-class Config:
-    """The defaults are plain DQN, with every addition off.
-
-    They never change: a stored run that is older than a setting resumes with its default.
+    Every default here and in the parts is plain DQN. None of them ever changes, because a stored
+    run that is older than a setting resumes with its default.
     """
 
     # fmt: off
-    preset: str = "default"
-    seed: int = setting(0, whole(0), "fixes the first weights, the games and the exploration")
-    steps: int = setting(0, whole(0), "stop after this many moves over all boards")
-    episodes: int = setting(0, whole(0), "or stop after this many games")
+    seed: Annotated[CountOrOff, "It fixes the first weights, the games and the exploration."] = 0
+    steps: Annotated[CountOrOff, "Stop after this many moves, counted over all boards."] = 0
+    episodes: Annotated[CountOrOff, "Or stop after this many games."] = 0
 
     # The game
-    board: tuple[Size, ...] = setting((), parse_board, "the sizes to train on, as 20x20")
-    mix: str = choice("wide", "mix", MIXES, "the sizes to train on if no --board is given")
-    observation: str = choice("ten", "observation", OBSERVATIONS, "what the network sees")
-    reward: str = choice("plain", "reward", REWARDS, "what it is paid for")
-    snake_env: bool = setting(False, parse_switch, "play through SnakeEnv, so its edits count")
-    envs: int = setting(1, whole(1, 65_536), "boards played at once; a step moves them all")
-    max_moves: int = setting(0, whole(0), "cut a training game off after this many moves; 0: never")
-    late_starts: float = setting(0.0, number(0, 0.99),
-                                 "share of games begun from the agent's own saved positions")
+    board: Annotated[tuple[Size, ...], parse_board, "The sizes to train on, such as 20x20."] = ()
+    mix: Annotated[str, OneOf("mix", MIXES), NO_BOARD, "A named set of sizes to train on."] = "wide"
+    observation: Annotated[str, OneOf("observation", OBSERVATIONS), "What the agent sees."] = "ten"
+    reward: Annotated[str, OneOf("reward", REWARDS), "What the agent is paid for."] = "plain"
+    snake_env: Annotated[bool, "Play through SnakeEnv and `push`, so that edits count."] = False
+    envs: Annotated[int, whole(1, 65_536), "The boards that each step makes a move on."] = 1
+    max_moves: Annotated[CountOrOff, "Cut a training game off after so many moves; 0 is never."] = 0
+    late_starts: Annotated[float, number(0, 0.99),
+                           "The share of games that begin from a position reached earlier."] = 0.0
 
-    # The network
-    network: str = choice("mlp", "network", NETWORKS, "the kind of network")
-    hidden: tuple[int, ...] = setting((128, 128, 128), whole(1, 65_536), "the layers' widths")
-    averaging: float = setting(0.0, SHARE, "the model is a running average of the weights, which "
-                                           "moves by this share at each target update; 0: off")
+    # The parts
+    algorithm: Annotated[str, OneOf("algorithm", ALGORITHMS), "The agent's class."] = "dqn"
+    network: Annotated[str, OneOf("network", NETWORKS), "The kind of network."] = "mlp"
+    hidden: Annotated[tuple[int, ...], whole(1, 65_536), "The widths of its layers."] = (128,) * 3
+    returns: Annotated[str, OneOf("returns", RETURNS), "How rewards are added up."] = "n-step"
+    replay: Annotated[str, OneOf("replay", REPLAYS), "How the buffer is sampled."] = "uniform"
+    buffer_size: Annotated[Count, "The moves that the replay buffer holds."] = 250_000
 
-    # The target
-    gamma: float = setting(0.99, SHARE, "the discount per move")
-    n_steps: int = setting(1, whole(1, 200), "rewards summed before the target network takes over")
-    cut: bool = setting(True, parse_switch, "stop that sum before an exploratory move")
-    double: bool = setting(False, parse_switch, "Double DQN")
-    advantage_learning: float = setting(0.0, number(0, 0.99),
-                                        "share of an action's gap to the best taken off its target")
-    gap_limit: float = setting(0.0, POSITIVE, "a larger gap counts as this; 0: no limit")
-    stored_gap: bool = setting(False, parse_switch, "take the gap from when the move was chosen")
-    target_sync: int = setting(50, whole(1), "update the target network this often")
-    target_sync_unit: str = choice("updates", "unit", UNITS, "counted in")
-    tau: float = setting(1.0, number(1e-9, 1), "it moves this share of the way; 1: a full copy")
-
-    # The update
-    loss: str = choice("mse", "loss", LOSSES, "how an error counts")
-    margin: float = setting(0.0, POSITIVE, "hold fatal moves this far below the best safe one")
-    lr: float = setting(1e-3, number(1e-12, math.inf), "Adam's first learning rate")
-    lr_final: float = setting(1.0, SHARE, "it falls linearly to this share of that")
-    weight_decay: float = setting(0.0, POSITIVE, "AdamW's weight decay")
-    value_decay: float = setting(0.0, POSITIVE, "in its place, for the value tower of `towers`")
-    max_grad_norm: float = setting(0.0, POSITIVE, "clip the gradient to this; 0: never")
-    updates: int = setting(1, whole(1, 1000), "updates per step")
-    batch_size: int = setting(64, whole(1), "transitions per update; sequences if recurrent")
-    sequence_length: int = setting(16, whole(1, 1000), "moves per sequence, if recurrent")
-    buffer_size: int = setting(250_000, whole(1), "moves that the replay buffer holds")
-    replay: str = choice("uniform", "replay", REPLAYS, "how it is sampled")
-    greedy_weight: float = setting(1.0, number(1e-6, 1),
-                                   "exploratory replay draws a greedy move this much as often")
-    warmup: int = setting(0, whole(0), "play at random, without updates, for this long")
-    warmup_unit: str = choice("moves", "unit", ("moves", "episodes"), "counted in")
-
-    # Exploration
-    epsilon_start: float = setting(1.0, SHARE, "the first chance of a random move")
-    epsilon_end: float = setting(0.05, SHARE, "the chance that it falls to")
-    epsilon_decay: int = setting(2000, whole(1), "moves in which the difference shrinks to 1/e, "
-                                                 "or to nothing if it falls linearly")
-    epsilon_schedule: str = choice("exponential", "schedule", ("exponential", "linear"),
-                                   "how it falls")
-    epsilon_spread: float = setting(1.0, SPREAD,
-                                    "the last board explores this many times less than the first")
-    safe_exploration: float = setting(0.0, SHARE,
-                                      "share of random moves drawn from those that do not kill")
-    temperature: float = setting(0.0, POSITIVE, "draw the other moves from a softmax; 0: argmax")
-    temperature_spread: float = setting(1.0, SPREAD, "the last board is this many times colder")
+    # The schedule
+    warmup: Annotated[CountOrOff, "Play at random, without updates, for this long."] = 0
+    warmup_unit: Annotated[str, OneOf("unit", ("moves", "episodes")), WARMUP,
+                           "What --warmup counts."] = "moves"
+    updates: Annotated[int, whole(1, 1000), "The updates after each step."] = 1
+    lr_final: Annotated[Share, "The learning rate falls linearly to this share of --lr."] = 1.0
+    target_sync: Annotated[Count, "Update the target network this often."] = 50
+    target_sync_unit: Annotated[str, OneOf("unit", UNITS), "What --target-sync counts."] = "updates"
 
     # Choosing the best model
-    evaluations: int = setting(10, whole(1, 1000), "greedy evaluations in the course of the run")
-    eval_power: float = setting(1.0, number(1, 10), "1 spaces them evenly; more, closer at first")
-    eval_games: int = setting(64, whole(1), "games per board size in each of them")
-    eval_moves: int = setting(15_000, whole(1), "cut those games off after this many moves")
+    evaluations: Annotated[int, whole(1, 1000), "How often the run plays greedy games."] = 10
+    eval_power: Annotated[float, number(1, 10), SEVERAL,
+                          "1 spaces those evaluations evenly, and more puts them earlier."] = 1.0
+    eval_games: Annotated[Count, "The games on each board size in an evaluation."] = 64
+    eval_moves: Annotated[CountOrOff, "Cut those games off after so many moves; 0 is never."] = 0
     # fmt: on
 
-    def __post_init__(self) -> None:
-        """A value from Python or from a file passes the same check as a typed one."""
-        for name in SETTINGS:
-            try:
-                object.__setattr__(self, name, _checked(name, getattr(self, name)))
-            except InputError as error:
-                raise InputError(f"{flag(name)}: {error}") from None
 
-    def additions(self) -> dict[str, Any]:
-        """DQNAgent's options beyond plain DQN."""
-        names = ["double", "advantage_learning", "gap_limit", "stored_gap", "margin", "tau"]
-        names += ["averaging", "weight_decay", "value_decay", "max_grad_norm", "epsilon_spread"]
-        names += ["safe_exploration", "temperature", "temperature_spread"]
-        return {name: getattr(self, name) for name in names} | {
-            "prioritized": self.replay == "prioritized",
-            "linear_epsilon": self.epsilon_schedule == "linear",
-        }
+def declared(parts: list[Callable[..., Any]]) -> dict[str, Setting]:
+    """The settings that every run has, and those of these parts."""
+    always = [Loop, DQNAgent, Exploration, Sequences]
+    return {name: each for part in always + parts for name, each in settings_of(part).items()}
+
+
+def all_settings() -> dict[str, Setting]:
+    """Those of every entry of the tables, as they are now."""
+    entries = [part for table in TABLES.values() for part in table.values()]
+    return declared(entries) | declared([])
+
+
+class Config:
+    """A value for each setting of the chosen parts, as in `config.gamma`."""
+
+    def __init__(self, preset: str = "default", **given: Any) -> None:
+        known = all_settings()
+        for name in given:
+            check_name("setting", name, known)
+        if np.shape(np.array(given.get("board"), object)) == (2,) and _are_whole(given["board"]):
+            given["board"] = [given["board"]]  # (20, 10) is one board
+        names = (known[kind].read(kind, given.get(kind, known[kind].default)) for kind in TABLES)
+        chosen = [table[name] for table, name in zip(TABLES.values(), names, strict=True)]
+        self.preset, self.settings = preset, declared(chosen)
+        known |= self.settings
+        self.given = {name: known[name].read(name, value) for name, value in given.items()}
+        self.values = {name: self.given.get(name, s.default) for name, s in self.settings.items()}
+        vars(self).update({name: each.default for name, each in known.items()} | self.given)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"there is no setting '{name}'")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Config) and self.as_dict() == other.as_dict()
+
+    def __repr__(self) -> str:
+        return f"Config({', '.join(f'{name}={v!r}' for name, v in self.as_dict().items())})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_dict, ({"preset": self.preset} | self.given,)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"preset": self.preset} | self.values
 
     def changed(self, **settings: Any) -> "Config":
         """A copy with other settings. A length in one unit replaces a length in the other."""
-        for name in settings:
-            check_name("setting", name, SETTINGS)
         if settings.keys() & {"steps", "episodes"}:
             settings = {"steps": 0, "episodes": 0} | settings
         if "mix" in settings:
             settings = {"board": ()} | settings
-        return replace(self, **settings)
-
-    def check(self) -> None:
-        """Refuse settings that cannot work together."""
-        if not (self.steps or self.episodes):
-            raise InputError("the run has no length; give --steps or --episodes of at least 1")
-        if self.epsilon_end > self.epsilon_start:
-            raise InputError(
-                f"--epsilon-end {self.epsilon_end} is above --epsilon-start {self.epsilon_start}; "
-                "lower the one or raise the other"
-            )
-        if len(self.board) > self.envs:
-            raise InputError(f"{len(self.board)} board sizes need --envs {len(self.board)} or more")
-        if OBSERVATIONS[self.observation].one_size and len(set(self.board)) != 1:
-            raise InputError(f"the observation '{self.observation}' needs exactly one --board")
-
-
-SETTINGS = {each.name: each.metadata for each in fields(Config) if each.metadata}
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+        return _from_dict({"preset": self.preset} | self.given | settings)
 
 
 def as_typed(value: Any) -> list[str]:
@@ -187,15 +153,9 @@ def as_typed(value: Any) -> list[str]:
     return [format_count(value) if type(value) is int else str(value)]
 
 
-def _checked(name: str, value: Any) -> Any:
-    parse = SETTINGS[name]["parse"]
-    if not isinstance(getattr(Config, name), tuple):
-        return parse(str(value))
-    parts = list(value) if isinstance(value, tuple | list | np.ndarray) else [value]
-    if parse is not parse_board:
-        if not parts:
-            raise InputError("give at least one value")
-        return tuple(parse(str(part)) for part in parts)
-    if len(parts) == 2 and all(isinstance(part, int | np.integer) for part in parts):
-        parts = [parts]  # (20, 10) is one board
-    return tuple(check_board(part) if np.ndim(part) else parse(str(part)) for part in parts)
+def _from_dict(settings: dict[str, Any]) -> Config:
+    return Config(**settings)
+
+
+def _are_whole(values: Any) -> bool:
+    return all(isinstance(value, int | np.integer) for value in values)

@@ -1,20 +1,24 @@
 """A run's folder under runs/: its name, its lock, and the rule that no model is ever lost."""
 
 import filecmp
+import glob
 import hashlib
 import re
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
-from itertools import count
+from functools import cached_property
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from dqn_checkpoint import BEST, LATEST, RUNS
+from dqn_checkpoint import BEST, LATEST, RUNS, Model, load_model
 from dqn_snake import edits
 from dqn_snake.inputs import InputError, check_name
+from dqn_snake.settings import flag
+from dqn_snake.storage.curves import find_run, read_curves
 from dqn_snake.storage.files import (
     CONFIG,
     GAMES,
@@ -26,17 +30,18 @@ from dqn_snake.storage.files import (
 )
 from dqn_snake.storage.formats import check_header, header
 from dqn_snake.training import presets
-from dqn_snake.training.config import Config, as_typed, flag
-from dqn_snake.training.migrations import settings_from_1
+from dqn_snake.training.config import Config, as_typed
 
 SOURCE = Path(__file__).resolve().parents[2]
 LOCKS = RUNS / ".locks"  # outside the runs' own folders, which may be renamed
+EVALUATIONS = "evaluations.jsonl"
+NOT_IN_NAMES = r'[\\/:*?"<>|\0-\37]'  # of folders, on some system
 RESULT_KEYS = {"moves", "updates", "episodes", "seconds", "validations"}
 
 
 class RunFolder:
     def __init__(self, name: str, parent: Path = RUNS) -> None:
-        if not re.fullmatch(r'[^\\/:*?"<>|\0-\37]+', name) or name != name.strip(". "):
+        if not name or re.search(NOT_IN_NAMES, name) or name != name.strip(". "):
             raise InputError(f"'{name}' cannot be a folder's name; use letters, digits and dashes")
         self.name, self.path = name, parent / name
         self.best = self.path / BEST
@@ -44,6 +49,7 @@ class RunFolder:
         self.config_file = self.path / CONFIG
         self.result_file = self.path / RESULT
         self.games = self.path / GAMES
+        self.evaluations = self.path / EVALUATIONS
 
     @classmethod
     def existing(cls, name: str | Path) -> "RunFolder":
@@ -77,12 +83,23 @@ class RunFolder:
         with lock:
             yield
 
+    def about(self) -> dict[str, Any]:
+        """What config.json holds, as today's format has it."""
+        about = read_json(self.config_file)
+        check_header(about, "run", self.config_file, "use another --name")
+        if not isinstance(settings := about.get("settings"), dict) or "preset" not in settings:
+            raise InputError(f"{self.config_file} is damaged; use another --name")
+        if about["version"] == 1:
+            preset = "lanes" if settings["preset"] == "default" else settings["preset"]
+            settings = settings | {"preset": preset, "snake_env": preset == "tutorial"}
+        settings = {name: _as_tuples(value) for name, value in settings.items()}
+        if "id" not in about:  # formats 1 and 2 noted their code in ways that tell nothing now
+            about |= {"id": file_digest(self.config_file), "code": None}
+        return {"init": None, "code": None} | about | {"settings": settings}
+
     def config(self) -> Config:
         """The settings that this run was started with."""
-        try:
-            return Config(**self._settings())
-        except (KeyError, TypeError):
-            raise InputError(f"{self.config_file} is damaged; start a new run") from None
+        return Config(**self.about()["settings"])
 
     def result(self) -> dict[str, Any]:
         result = read_json(self.result_file)
@@ -91,19 +108,19 @@ class RunFolder:
         return result
 
     def obstacle(
-        self, config: Config, code: dict[str, Any], init_digest: str | None = None
+        self, config: Config, code: dict[str, str], init_digest: str | None = None
     ) -> str | None:
         """Why the run in this folder is not the one that is asked for, if it is not."""
         if not self.config_file.exists():
             return "its folder holds something else"
-        about, new = self._about(), asdict(config)
-        old = asdict(Config()) | self._settings()
-        if changed := [flag(name) for name in new if _listed(new[name]) != _listed(old[name])]:
+        about = self.about()
+        old = {name: each.default for name, each in config.settings.items()} | about["settings"]
+        if changed := [flag(name) for name, new in config.as_dict().items() if new != old[name]]:
             return f"it had other settings ({', '.join(changed)})"
-        if about.get("init") != init_digest:
+        if about["init"] != init_digest:
             return "it started from other weights"
-        if about["version"] < 2 or "used" in about["code"]:
-            return "an earlier release began it"
+        if about["code"] is None:
+            return "it was trained with other code"
         if edited := edits.changes(about["code"], code):
             return f"the code has changed since it began ({', '.join(edited[:3])})"
         if not (self.best if self.finished else self.checkpoint).exists():
@@ -114,10 +131,16 @@ class RunFolder:
         """Free this name, and keep all that is in the folder under another."""
         return self.path.rename(_unused(RUNS, self.name + "-old{}"))
 
-    def create(self, config: Config, init_digest: str | None, code: dict[str, Any]) -> None:
+    def create(self, config: Config, init_digest: str | None, code: dict[str, str]) -> None:
         self.path.mkdir(exist_ok=True)
-        about = {"settings": asdict(config), "init": init_digest, "code": code}
-        write_json(self.config_file, header("run") | about)
+        about = {"id": uuid.uuid4().hex, "settings": config.as_dict(), "init": init_digest}
+        write_json(self.config_file, header("run") | about | {"code": code})
+
+    def note_code(self, code: dict[str, str]) -> None:
+        """A run that goes on with edited code is the result of neither, and is never reused."""
+        about = self.about()
+        if about["code"] and edits.changes(about["code"], code):
+            write_json(self.config_file, about | {"code": None})
 
     def finish(self, result: dict[str, Any]) -> None:
         write_json(self.result_file, result)
@@ -139,24 +162,51 @@ class RunFolder:
             write_bytes(LATEST, self.best.read_bytes())
         return backup
 
-    def _settings(self) -> dict[str, Any]:
-        about = self._about()
-        if not isinstance(settings := about.get("settings"), dict) or "preset" not in settings:
-            raise InputError(f"{self.config_file} is damaged; use another --name")
-        return settings_from_1(settings) if about["version"] == 1 else settings
 
-    def _about(self) -> dict[str, Any]:
-        about = read_json(self.config_file)
-        check_header(about, "run", self.config_file, "use another --name")
-        return about
+class Result:
+    """A run as Python code meets it. It stays that run, also once another has taken its name."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path, self._id = folder.absolute(), _id_of(folder)
+
+    def __repr__(self) -> str:
+        return f"Result({str(self._path)!r})"
+
+    @property
+    def folder(self) -> Path:
+        set_aside = self._path.parent.glob(f"{glob.escape(self._path.name)}-old*")
+        for path in chain([self._path], set_aside):
+            if path.exists() and _id_of(path) == self._id:
+                return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+        raise InputError(f"the run that was in {self._path} has been moved or deleted")
+
+    @cached_property
+    def model(self) -> Model:
+        """The best model."""
+        return load_model(self.folder)
+
+    @cached_property
+    def curves(self) -> Any:
+        """By TensorBoard tag: the moves and the values, as two arrays."""
+        return read_curves(self.folder)
+
+    @cached_property
+    def config(self) -> Config:
+        return RunFolder(self.folder.name, self.folder.parent).config()
+
+
+def load_run(name: str | Path) -> Result:
+    """An earlier run, finished or not, by its name or its folder."""
+    return Result(find_run(name).resolve())
 
 
 def default_name(config: Config, from_model: bool = False) -> str:
     """The preset, what differs from it, and the seed: `default-steps=1M-seed0`."""
     changes = {name: value for name, value in presets.differences(config).items() if name != "seed"}
     middle = "".join(f"-{name}={'_'.join(as_typed(value))}" for name, value in changes.items())
-    if len(middle) > 60:
-        middle = f"{middle[:50]}-{hashlib.sha256(middle.encode()).hexdigest()[:8]}"
+    if len(middle) > 60 or re.search(NOT_IN_NAMES, middle):
+        digest = hashlib.sha256(middle.encode()).hexdigest()[:8]
+        middle = f"{re.sub(NOT_IN_NAMES, '_', middle[:50])}-{digest}"
     return f"{config.preset}{middle}{'-init' * from_model}-seed{config.seed}"
 
 
@@ -168,9 +218,13 @@ def _is_copy(path: Path, original: Path) -> bool:
     return not path.is_symlink() and filecmp.cmp(path, original, shallow=False)
 
 
-def _listed(value: Any) -> Any:
-    """The value as JSON gives it back."""
-    return [_listed(part) for part in value] if isinstance(value, tuple) else value
+def _id_of(path: Path) -> str | None:
+    """None for the curves of a loop of the user's own."""
+    return RunFolder(path.name, path.parent).about()["id"] if (path / CONFIG).exists() else None
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
 def _unused(folder: Path, pattern: str) -> Path:

@@ -22,6 +22,7 @@ class Trial(NamedTuple):
 class Mix(NamedTuple):
     sizes: Callable[[int, int], list[Size]]  # for this many boards and this seed
     trials: tuple[Trial, ...]  # the first gives the figures that are shown
+    least: int  # the boards that it takes to have all of the mix
 
 
 def small(boards: int, seed: int) -> list[Size]:
@@ -46,7 +47,7 @@ def wide(boards: int, seed: int) -> list[Size]:
 
 
 MIXES = {
-    "small": Mix(small, (Trial((16, 16)), Trial((40, 30), 40, 2500))),
+    "small": Mix(small, (Trial((16, 16)), Trial((40, 30), 40, 2500)), 9),
     "varied": Mix(
         varied,
         (
@@ -55,6 +56,7 @@ MIXES = {
             Trial((15, 15), goal=220),  # within two cells of full
             Trial((20, 20), max_moves=12_000),  # only a quick player wins in time
         ),
+        20,
     ),
-    "wide": Mix(wide, (Trial((16, 16)), Trial((10, 10)), Trial((64, 48), 10, 1000))),
+    "wide": Mix(wide, (Trial((16, 16)), Trial((10, 10)), Trial((64, 48), 10, 1000)), 16),
 }

@@ -1,11 +1,10 @@
-"""What a run shows while it trains: the progress bar and TensorBoard."""
+"""Keeping track of a run: its clock, the progress bar and TensorBoard."""
 
 import threading
 import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -17,8 +16,7 @@ from dqn_agent import DQNAgent
 from dqn_snake.game.engine import ENDINGS, Boards
 from dqn_snake.game.picture import board_picture
 from dqn_snake.progress import progress_bar
-from dqn_snake.training.clock import Clock
-from dqn_snake.training.config import Config, as_typed
+from dqn_snake.training.config import UNITS, Config, as_typed
 from env_snake import Outcome
 
 LOG_POINTS = 500  # per curve, however long the run
@@ -50,6 +48,34 @@ LAYOUT = {
 }
 
 
+class Clock:
+    """Counts moves, updates and episodes: the units in which every schedule is given."""
+
+    def __init__(self, config: Config) -> None:
+        self.limits = {"moves": config.steps, "episodes": config.episodes}
+        self.load_state_dict(dict.fromkeys(UNITS, 0))
+
+    def tick(self, **added: int) -> None:
+        self.before = self.counts
+        self._set({unit: count + added[unit] for unit, count in self.before.items()})
+
+    def is_due(self, every: int, unit: str) -> bool:
+        """Did the last tick pass a multiple of `every`?"""
+        return self.counts[unit] // every > self.before[unit] // every
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.counts
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.before = state
+        self._set(state)
+
+    def _set(self, counts: dict[str, int]) -> None:
+        self.counts, self.moves = counts, counts["moves"]
+        shares = (counts[unit] / end for unit, end in self.limits.items() if end)
+        self.progress = min(1.0, max(shares))  # from 0 at the start of the run to 1 at its end
+
+
 class Monitor:
     def __init__(self, config: Config, agent: DQNAgent, clock: Clock, quiet: bool) -> None:
         self.config, self.agent, self.clock, self.quiet = config, agent, clock, quiet
@@ -65,7 +91,7 @@ class Monitor:
         # Whatever was logged after the checkpoint is about to be logged again.
         self.writer = SummaryWriter(str(folder), purge_step=moves + 1 if moves else 0, flush_secs=5)
         if not moves:
-            values = asdict(self.config).items()
+            values = self.config.as_dict().items()
             rows = "".join(f"| {name} | {' '.join(as_typed(value))} |\n" for name, value in values)
             self.writer.add_text("settings", "| setting | value |\n|---|---|\n" + rows, 0)
             self.writer.add_custom_scalars(LAYOUT)

@@ -1,6 +1,9 @@
 """From settings to a plan: the boards, the network and the device. What cannot work is refused."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,11 +12,13 @@ from torch import nn
 from dqn_snake.game.starts import pool_bytes
 from dqn_snake.inputs import InputError, Size, check_name
 from dqn_snake.memory import free_memory
-from dqn_snake.training.config import Config
+from dqn_snake.settings import flag, settings_of, unmet
+from dqn_snake.training.config import TABLES, Config
 from dqn_snake.training.mixes import MIXES
 from dqn_snake.tutorial_envs import make_envs
 from q_network import Actor, Architecture
 from replay_buffer import BLOCKS
+from snake_observations import OBSERVATIONS
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 GPU_PAYS_FROM = 10**8  # weights times samples per update; less is done before a GPU gets going
@@ -30,10 +35,39 @@ class Plan:
     why_device: str
     exploration_seed: int
     sampling_seed: int
+    unused: dict[str, str]  # the settings that would do nothing, each with what it needs
+
+    @property
+    def used(self) -> dict[str, Any]:
+        return {name: v for name, v in self.config.values.items() if name not in self.unused}
+
+    @property
+    def pushes(self) -> bool:
+        """Whether transitions are stored one by one with `push`, as in the tutorial."""
+        config = self.config
+        more = config.n_steps > 1 or config.margin or self.used.get("stored_gap")
+        more = more or "sequence_length" in self.used or config.returns != "n-step"
+        return config.snake_env and config.replay != "exploratory" and not more
+
+    def settings_for(self, *parts: Callable[..., Any]) -> dict[str, Any]:
+        """What to build these parts with."""
+        names = {name for part in parts for name in settings_of(part)}
+        return {name: value for name, value in self.used.items() if name in names}
+
+    def check_given(self, names: Iterable[str]) -> None:
+        """Refuse a new run that would not be all that it was asked to be."""
+        for name in names:
+            if name in self.unused:
+                raise InputError(f"{flag(name)} would do nothing; it needs {self.unused[name]}")
+        config = self.config
+        sizes = len(config.board) or MIXES[config.mix].least
+        if sizes > config.envs:
+            what = f"{sizes} board sizes need" if config.board else f"the mix '{config.mix}' needs"
+            raise InputError(f"{what} --envs {sizes} or more; raise it, or give one --board")
 
 
 def make_plan(config: Config, device: str = "auto") -> Plan:
-    config.check()
+    _check_settings(config)
     given = [config.board[i % len(config.board)] for i in range(config.envs) if config.board]
     boards = given or MIXES[config.mix].sizes(config.envs, config.seed)
     architecture = _fit_network(config, boards)
@@ -49,7 +83,33 @@ def make_plan(config: Config, device: str = "auto") -> Plan:
     _check_output(architecture)
     seeds = np.random.SeedSequence(config.seed).generate_state(2).tolist()
     where = _choose_device(device, network, samples)
-    return Plan(config, boards, architecture, capacity, memory, *where, *seeds)
+    return Plan(
+        config, boards, architecture, capacity, memory, *where, *seeds, _unused(config, network)
+    )
+
+
+def _unused(config: Config, network: nn.Module) -> dict[str, str]:
+    facts = SimpleNamespace(**config.values, q_net=network)
+    elsewhere = {
+        name: f"{flag(kind)} {entry}"
+        for kind, table in TABLES.items()
+        for entry, part in table.items()
+        for name in settings_of(part).keys() - config.settings.keys()
+    }
+    lacking = {name: unmet(setting, facts) for name, setting in config.settings.items()}
+    return elsewhere | {name: needs for name, needs in lacking.items() if needs}
+
+
+def _check_settings(config: Config) -> None:
+    if not (config.steps or config.episodes):
+        raise InputError("the run has no length; give --steps or --episodes of at least 1")
+    if config.epsilon_end > config.epsilon_start:
+        raise InputError(
+            f"--epsilon-end {config.epsilon_end} is above --epsilon-start {config.epsilon_start}; "
+            "lower the one or raise the other"
+        )
+    if OBSERVATIONS[config.observation].one_size and len(set(config.board)) != 1:
+        raise InputError(f"the observation '{config.observation}' needs exactly one --board")
 
 
 def _fit_network(config: Config, boards: list[Size]) -> Architecture:
@@ -77,8 +137,6 @@ def _check_fit(config: Config, network: nn.Module, capacity: int) -> None:
         raise InputError("--n-steps is longer than a sequence; raise --sequence-length")
     if recurrent and config.replay == "exploratory":
         raise InputError("a recurrent network learns from whole sequences; use --replay uniform")
-    if hasattr(network, "quantiles") and config.loss not in ("mse", "huber"):
-        raise InputError("a network of quantiles has a loss of its own; leave out --loss")
 
 
 def _check_output(architecture: Architecture) -> None:
@@ -131,7 +189,7 @@ def _choose_device(asked: str, network: nn.Module, samples: int) -> tuple[str, s
         return "cpu", "the network is too small to gain from CUDA"
     if not _works("cuda"):
         return "cpu", "this torch cannot use the CUDA device"
-    return "cuda", "the network is large enough to gain from it"
+    return "cuda", "convolutions gain from it" if convolves else "the network is large enough"
 
 
 def _works(device: str) -> bool:

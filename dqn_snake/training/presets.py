@@ -1,11 +1,10 @@
 """The presets. Each says all that it changes from plain DQN, or from the preset that it names."""
 
 import inspect
-from dataclasses import replace
 from typing import Any
 
-from dqn_agent import DQNAgent
-from dqn_snake.training.config import SETTINGS, Config, as_typed, flag
+from dqn_snake.settings import flag
+from dqn_snake.training.config import Config, as_typed
 from env_snake import SnakeEnv
 from q_network import QNetwork
 
@@ -45,8 +44,7 @@ DEFAULT = Config(
     eval_games=128,
 )
 
-LONG = replace(
-    DEFAULT,
+LONG = DEFAULT.changed(
     preset="long",
     steps=190_000_000,
     mix="varied",
@@ -72,7 +70,8 @@ def _defaults(of: type) -> dict[str, Any]:
 
 
 # The tutorial's classes are the source of their own settings, so that an edit to them counts.
-_ENV, _AGENT = _defaults(SnakeEnv), _defaults(DQNAgent)
+# Any preset takes DQNAgent's default for a setting that it does not name.
+_ENV = _defaults(SnakeEnv)
 TUTORIAL = Config(
     preset="tutorial",
     episodes=1000,
@@ -82,13 +81,6 @@ TUTORIAL = Config(
     reward=_ENV["reward"],
     max_moves=2000,
     hidden=(_defaults(QNetwork)["hidden_dim"],) * 3,
-    gamma=_AGENT["gamma"],
-    loss=_AGENT["loss"],
-    lr=_AGENT["lr"],
-    batch_size=_AGENT["batch_size"],
-    epsilon_start=_AGENT["epsilon_start"],
-    epsilon_end=_AGENT["epsilon_end"],
-    epsilon_decay=_AGENT["epsilon_decay"],
     target_sync=20,
     target_sync_unit="episodes",
     buffer_size=10_000,
@@ -141,8 +133,7 @@ LAB = Config(
     evaluations=8,
 )
 
-RAINBOW = replace(
-    LAB,
+RAINBOW = LAB.changed(
     preset="rainbow",
     network="rainbow",
     double=True,
@@ -178,7 +169,7 @@ LSTM = Config(
     eval_games=256,
 )
 
-RNN = replace(LSTM, preset="rnn", network="rnn")
+RNN = LSTM.changed(preset="rnn", network="rnn")
 
 PIXELS = Config(
     preset="pixels",
@@ -244,11 +235,11 @@ PRESETS = {
 
 def differences(config: Config) -> dict[str, Any]:
     """The settings that `changed` needs to make this out of its preset."""
-    base = PRESETS[config.preset]
-    if (config.steps, config.episodes) != (base.steps, base.episodes):
-        base = replace(base, steps=0, episodes=0)
-    values = {name: getattr(config, name) for name in SETTINGS}
-    changes = {name: value for name, value in values.items() if value != getattr(base, name)}
+    base = PRESETS[config.preset].given
+    if any(config.values[unit] != base.get(unit, 0) for unit in ("steps", "episodes")):
+        base = base | {"steps": 0, "episodes": 0}
+    usual = {name: base.get(name, each.default) for name, each in config.settings.items()}
+    changes = {name: value for name, value in config.values.items() if value != usual[name]}
     if changes.get("board") == ():  # only a mix can be typed in place of the preset's board
         changes["mix"] = config.mix
         del changes["board"]

@@ -1,7 +1,7 @@
 """What goes on between the steps of training: counting, keeping the best model, saving."""
 
+import json
 import time
-from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import torch
@@ -9,21 +9,19 @@ import torch
 from dqn_agent import DQNAgent
 from dqn_checkpoint import Model, is_finite, save_model
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError
+from dqn_snake.learning.recurrent import Sequences
 from dqn_snake.learning.returns import NStepReturns
-from dqn_snake.learning.sequences import Sequences
 from dqn_snake.storage.files import write_bytes
 from dqn_snake.training.checkpoint import load_checkpoint, save_checkpoint
-from dqn_snake.training.clock import Clock
-from dqn_snake.training.monitor import Monitor
+from dqn_snake.training.folder import RunFolder
+from dqn_snake.training.monitor import Clock, Monitor
 from dqn_snake.training.planning import Plan
-from dqn_snake.training.report import Report
-from dqn_snake.training.request import Request
-from dqn_snake.training.validation import validate
+from dqn_snake.training.terminal import Report
+from dqn_snake.training.validation import MIN_UPDATES, validate
 from env_snake import Outcome, VectorSnakeEnv
 from replay_buffer import ReplayBuffer
 
 SAVE_EVERY = 45  # seconds
-MIN_UPDATES = 100  # between two evaluations; fewer would show nothing new
 
 
 class Parts(NamedTuple):
@@ -31,16 +29,15 @@ class Parts(NamedTuple):
     agent: DQNAgent
     buffer: ReplayBuffer
     returns: NStepReturns | Sequences
-    clock: Clock
 
 
 class Run:
     """What the training loop asks for between its steps."""
 
-    def __init__(self, request: Request, plan: Plan, parts: Parts) -> None:
-        self.config, self.folder, self.plan, self.parts = plan.config, request.folder, plan, parts
-        self.clock, self.report = parts.clock, Report(request.quiet)
-        self.monitor = Monitor(self.config, parts.agent, parts.clock, request.quiet)
+    def __init__(self, folder: RunFolder, plan: Plan, parts: Parts, quiet: bool = False) -> None:
+        self.config, self.folder, self.plan, self.parts = plan.config, folder, plan, parts
+        self.clock, self.report = Clock(self.config), Report(quiet)
+        self.monitor = Monitor(self.config, parts.agent, self.clock, quiet)
         self.window: Any = None  # of --watch
         self.validations: list[dict[str, Any]] = []
         self.games: list[str] = []  # a record of one game from each of them
@@ -65,7 +62,6 @@ class Run:
     @property
     def model(self) -> Model:
         config, agent = self.config, self.parts.agent
-        even = not config.board and not any(side % 2 for size in self.plan.boards for side in size)
         return Model(
             agent.playing_net,
             self.plan.architecture,
@@ -74,8 +70,7 @@ class Run:
             config.board[0] if config.board else TUTORIAL_BOARD,
             config.preset,
             snake_env=config.snake_env,
-            settings=asdict(config)
-            | {"epsilon": agent.epsilon, "sides": "even" if even else "any"},
+            settings=config.as_dict() | {"epsilon": agent.epsilon},
         )
 
     def count(self, outcome: Outcome, updates: int) -> None:
@@ -104,6 +99,8 @@ class Run:
             if figures["best"]:
                 save_model(self.model, self.folder.best)
             self.validations.append(figures)
+            lines = "".join(json.dumps(each) + "\n" for each in self.validations)
+            write_bytes(self.folder.evaluations, lines.encode())
             if validation.game:
                 self.games.append(validation.game.to_line(trained=self.clock.moves))
                 write_bytes(self.folder.games, "".join(self.games).encode())
@@ -157,7 +154,7 @@ class Run:
     def _stateful(self) -> dict[str, Any]:
         """By the names that they have in a checkpoint, which must stay."""
         names = "envs", "agent", "buffer", "accumulator", "clock", "monitor"
-        return dict(zip(names, (*self.parts, self.monitor), strict=True))
+        return dict(zip(names, (*self.parts, self.clock, self.monitor), strict=True))
 
     def _goes_on(self) -> bool:
         """What cannot wait for the end of an evaluation. False once a signal has come."""

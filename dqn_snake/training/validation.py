@@ -1,22 +1,28 @@
 """Judging a model while it trains, to keep the best. No reported figure uses these games."""
 
+import math
 from collections.abc import Callable
+from itertools import accumulate
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from dqn_checkpoint import Model
-from dqn_evaluation import GameResult, Match, games_per_match, split_games, summarise
+from dqn_evaluation import GameResult, Match, Step, games_per_match, split_games, summarise
 from dqn_snake.game.engine import START_LENGTH, Boards
 from dqn_snake.game.records import Record
+from dqn_snake.game.traffic import lane_share
 from dqn_snake.inputs import Size, format_board
 from dqn_snake.training.config import Config
 from dqn_snake.training.mixes import MIXES, Trial
-from dqn_snake.training.study import Study
 from env_snake import VALIDATION
 from snake_observations import OBSERVATIONS
 
+MIN_UPDATES = 100  # between two evaluations; fewer would show nothing new
 STUDIED_GAMES = 16
 SMALL_BOARD = (10, 10)
+HORIZONS = 3  # a return is 95% complete after this many times 1 / (1 - gamma) moves
 
 
 class Validation(NamedTuple):
@@ -34,6 +40,10 @@ def trials(config: Config) -> tuple[Trial, ...]:
     return tuple(map(Trial, dict.fromkeys(config.board))) or MIXES[config.mix].trials
 
 
+def studied_board(config: Config) -> Size:
+    return config.board[0] if config.board else SMALL_BOARD
+
+
 def merit(result: GameResult, trial: Trial) -> float:
     """The share of the goal reached, plus 1 for a win.
 
@@ -48,7 +58,10 @@ def validate(model: Model, config: Config, go_on: Callable[[], bool]) -> Validat
 
     def play(trial: Trial, games: int, **options: Any) -> tuple[list[GameResult], Boards]:
         results = []
-        options |= {"max_moves": trial.max_moves or config.eval_moves, "purpose": VALIDATION}
+        options |= {
+            "max_moves": trial.max_moves or config.eval_moves or None,
+            "purpose": VALIDATION,
+        }
         options |= {"goal": trial.goal} if trial.goal else {}
         for numbers in split_games(games, most=games_per_match(trial.board)):
             match = Match(model, trial.board, numbers, config.seed, **options)
@@ -65,7 +78,7 @@ def validate(model: Model, config: Config, go_on: Callable[[], bool]) -> Validat
     one_size = OBSERVATIONS[config.observation].one_size
     try:
         played = {trial: play(trial, config.eval_games) for trial in trials(config)}
-        board, study = config.board[0] if config.board else SMALL_BOARD, Study()
+        board, study = studied_board(config), Study()
         games = min(STUDIED_GAMES, config.eval_games)
         studied, _ = play(Trial(board), games, paid=True, watch=study.note)
         game = one_game(board if max(board) <= 16 or one_size else SMALL_BOARD)
@@ -75,4 +88,42 @@ def validate(model: Model, config: Config, go_on: Callable[[], bool]) -> Validat
     merits = [fmean(merit(game, trial) for game in games) for trial, (games, _) in played.items()]
     figures = summarise(results, first.board) | {"board": format_board(first.board)}
     figures |= study.figures(studied, config.gamma)
+    figures |= {"lane_board": format_board(board), "lane_games": games}
     return Validation(figures | {"merit": fmean(merits)}, last_board, game)
+
+
+class Study:
+    """Watches a `Match`, for two measurements that the learner never sees."""
+
+    def __init__(self) -> None:
+        self.moves: list[tuple[np.ndarray, ...]] = []
+
+    def note(self, numbers: np.ndarray, step: Step) -> None:
+        self.moves.append((numbers, step.head, step.heading, step.value, step.reward))
+
+    def figures(self, results: list[GameResult], gamma: float) -> dict[str, float]:
+        numbers, heads, headings, values, rewards = map(
+            np.concatenate, zip(*self.moves, strict=True)
+        )
+        predicted, earned = [], []
+        for result in results:
+            own = numbers == result.number
+            returns = earned_returns(rewards[own], gamma, result.ending in ("stall", "cut"))
+            predicted.append(values[own][: len(returns)].mean())
+            earned.append(returns.mean())
+        return {
+            "lane_share": lane_share(heads, headings),
+            "predicted_q": float(np.mean(predicted)),
+            "earned_return": float(np.mean(earned)),
+        }
+
+
+def earned_returns(rewards: np.ndarray, gamma: float, truncated: bool) -> np.ndarray:
+    """What Q should have said at each move of one game: the discounted sum of all that followed.
+
+    If the game was cut off, the sums of its last moves are unfinished, and are left out.
+    """
+    backwards = accumulate(rewards[::-1].tolist(), lambda later, reward: reward + gamma * later)
+    returns = np.array(list(backwards))[::-1]
+    unfinished = math.ceil(HORIZONS / max(1 - gamma, 1e-9)) if truncated else 0
+    return returns[: max(1, len(returns) - unfinished)]

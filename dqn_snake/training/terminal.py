@@ -1,5 +1,6 @@
-"""What a run says in the terminal, in lines that fit 80 columns."""
+"""train_dqn.py in the terminal: its flags, and what a run says, in lines that fit 80 columns."""
 
+import argparse
 import inspect
 import textwrap
 from pathlib import Path
@@ -9,14 +10,15 @@ from tqdm import tqdm
 
 from dqn_agent import DQNAgent
 from dqn_checkpoint import LATEST
-from dqn_snake.cli import command
+from dqn_snake.cli import Parser, command, typed
 from dqn_snake.inputs import format_board
-from dqn_snake.storage.files import read_json
+from dqn_snake.settings import OneOf, Setting, flag
 from dqn_snake.training import presets
-from dqn_snake.training.folder import SOURCE, RunFolder
-from dqn_snake.training.planning import Plan
-from dqn_snake.training.result import Result
-from dqn_snake.training.validation import trials
+from dqn_snake.training.config import all_settings, as_typed
+from dqn_snake.training.folder import SOURCE, Result, RunFolder
+from dqn_snake.training.planning import DEVICES, Plan
+from dqn_snake.training.presets import DEFAULT, PRESETS
+from dqn_snake.training.validation import MIN_UPDATES, studied_board, trials
 from q_network import QNetwork
 from snake_observations import OBSERVATIONS
 from snake_rewards import REWARDS
@@ -24,6 +26,41 @@ from snake_rewards import REWARDS
 WIDTH = 79
 TOO_FEW_UPDATES = 500
 COLUMNS = "{:>12} {:>8} {:>8} {:>12} {:>9} {:>7}  {}"
+
+
+def parse_arguments() -> dict[str, Any]:
+    parser = Parser(
+        description="Train a DQN to play Snake. The same command continues an unfinished run.",
+        usage="%(prog)s [--preset NAME] [flags and settings]",
+        argument_default=argparse.SUPPRESS,
+    )
+    add = parser.add_argument
+    add("--preset", metavar="NAME", type=typed(OneOf("preset", PRESETS)), help=", ".join(PRESETS))
+    add("--name", help="The run's folder under runs/. By default it is made from the settings.")
+    add("--resume", metavar="NAME", help="Continue this run, with its own settings.")
+    add("--init", metavar="FILE", help="Start a new run from this model, with its settings.")
+    add("--device", choices=DEVICES, help="With auto, a GPU is used if it would be quicker.")
+    add("--watch", action="store_true", help="Show one board in a window while it learns.")
+    add("--no-copy", action="store_false", dest="copy", help=f"Leave {LATEST} as it is.")
+
+    group = parser.add_argument_group("settings", "The default preset's values stand in brackets.")
+    for name, setting in all_settings().items():
+        usual = DEFAULT.given.get(name, setting.default)
+        text = f"{describe(setting)} [{' '.join(as_typed(usual)) or 'none'}]".replace("%", "%%")
+        if isinstance(usual, bool):
+            group.add_argument(flag(name), action=argparse.BooleanOptionalAction, help=text)
+        else:
+            metavar = "WxH" if name == "board" else "NAME" if isinstance(usual, str) else "N"
+            nargs = "+" if isinstance(usual, tuple) else None
+            group.add_argument(flag(name), nargs=nargs, metavar=metavar, help=text)
+    return vars(parser.parse_args())
+
+
+def describe(setting: Setting) -> str:
+    """For --help, and for the table in docs/training.md."""
+    names = setting.parse.names if isinstance(setting.parse, OneOf) else ()
+    choices = f" One of: {', '.join(names)}." * bool(names)
+    return setting.help + choices + "".join(f" It needs {each.what}." for each in setting.needs)
 
 
 class Report:
@@ -47,21 +84,24 @@ class Report:
             "observation": f"{config.observation} ({_file(observation)}){state}",
             "reward": f"{config.reward} ({_file(reward)}){step}",
             "network": f"{config.network}: {network.__name__} ({_file(network)})",
+            "algorithm": f"{config.algorithm}: {type(agent).__name__} ({_file(type(agent))})",
             "settings": f"preset {config.preset} ({_file(presets)})",
             "device": f"{plan.device} ({plan.why_device})",
         }
         unused = ["QNetwork"] * (not isinstance(agent.q_net, QNetwork))
-        unused += ["SnakeEnv", "DQNAgent's default values"] * (not config.snake_env)
+        unused += ["SnakeEnv"] * (not config.snake_env) + ["ReplayBuffer.push"] * (not plan.pushes)
         rows |= {"not used": ", ".join(unused)} if unused else {}
         for name, text in rows.items():
             self.say(f"  {name:<13}{text}")
 
         first, *others = trials(config)
+        studied = f"a few games on {format_board(studied_board(config))}"
         self.say("")
         self.say(
             f"Each line is {config.eval_games} greedy games, without exploration, on "
-            f"{format_board(first.board)}. The best model has the highest merit: the share of the "
-            f"goal that it reaches, plus 1 for a win{', on this and other boards' * bool(others)}."
+            f"{format_board(first.board)}, but the share on lanes is from {studied}. The best "
+            "model has the highest merit: the share of the goal that it reaches, plus 1 for a "
+            f"win{', on this and other boards' * bool(others)}."
         )
         self.say(COLUMNS.format("trained", "score", "wins", "moves a win", "on lanes", "merit", ""))
 
@@ -81,11 +121,17 @@ class Report:
             "Trained for {moves:,} moves, {episodes:,} games and {updates:,} updates "
             "in {seconds:,.0f} s.".format(**result)
         )
+        if (played := len(result["validations"])) < (asked := folder.config().evaluations):
+            self.say(
+                f"It made {played} evaluations, not {asked}, since at least {MIN_UPDATES} updates "
+                "must lie between two."
+            )
         if not has_learned(result):
             self.say("That is too short to learn, or it learned nothing. Try a longer --steps.")
         self.say(
             "Best model, from {moves:,} moves: greedy score {mean_score:.1f} on {board}, "
-            "{wins} of {games} won.".format(**best)
+            "{wins} of {games} won".format(**best)
+            + (f", {best['cut']} cut off." if best.get("cut") else ".")
         )
         self.say(f"Saved as {folder.best}{f' and {LATEST}' * copied}.")
         if backup:
@@ -106,7 +152,7 @@ def suggest_next(result: Result) -> None:
     _suggest("Measure it", command("evaluate", *model))
     _suggest("See the curves", "tensorboard --logdir=runs")
     _suggest("Train further", command("train", *further))
-    if not read_json(folder.config_file)["init"]:
+    if not folder.about()["init"]:
         afresh = presets.flags(config.changed(seed=config.seed + 1))
         _suggest("Train afresh", command("train", *afresh))
 

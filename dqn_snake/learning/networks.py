@@ -1,25 +1,41 @@
-"""Small parts that several networks and additions share."""
+"""Layers that several networks share."""
 
+import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 
-if TYPE_CHECKING:
-    from q_network import Architecture
+from dqn_snake.learning.exploration import NoisyLinear
 
 Linear = Callable[[int, int], nn.Module]
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """What a network is built from. The defaults are the tutorial's."""
+
+    kind: str = "mlp"
+    state_shape: tuple[int, ...] = (10,)
+    action_dim: int = 4
+    hidden: tuple[int, ...] = (128, 128, 128)
+    in_bytes: bool = False  # states are pictures from 0 to 255
+    value_only: int = 0  # the last so many inputs should not sway the choice of action
+
+    @property
+    def state_dim(self) -> int:
+        return math.prod(self.state_shape)
 
 
 class AsFloats(nn.Module):
     """Makes a state into floats. Pictures stay bytes until here, which keeps the buffer small."""
 
-    def __init__(self, architecture: "Architecture", flatten: bool = True) -> None:
+    def __init__(self, sizes: Sizes, flatten: bool = True) -> None:
         super().__init__()
-        self.in_bytes = architecture.in_bytes
-        self.axes = len(architecture.state_shape) if flatten else 1
+        self.in_bytes = sizes.in_bytes
+        self.axes = len(sizes.state_shape) if flatten else 1
 
     def forward(self, state: Tensor) -> Tensor:
         x = state.flatten(-self.axes)
@@ -29,6 +45,18 @@ class AsFloats(nn.Module):
 def dense_layers(widths: tuple[int, ...], linear: Linear = nn.Linear) -> list[nn.Module]:
     pairs = pairwise(widths)
     return [layer for pair in pairs for layer in (linear(*pair), nn.ReLU(inplace=True))]
+
+
+def noisy_layers(sizes: Sizes, outputs: int) -> list[nn.Module]:
+    """Only the last two layers are noisy, as in the paper. More would drown the state in noise."""
+    widths = (sizes.state_dim, *sizes.hidden)
+    hidden = *dense_layers(widths[:-1]), *dense_layers(widths[-2:], NoisyLinear)
+    return [AsFloats(sizes), *hidden, NoisyLinear(widths[-1], outputs)]
+
+
+class NoisyQNetwork(nn.Sequential):
+    def __init__(self, sizes: Sizes) -> None:
+        super().__init__(*noisy_layers(sizes, sizes.action_dim))
 
 
 def dueling(outputs: Tensor) -> Tensor:
@@ -48,14 +76,3 @@ class DuelingHead(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.linear(x) @ self.combine
-
-
-def pick(q: Tensor, actions: Tensor) -> Tensor:
-    """Each row's Q-value for its own action: (..., actions) and (...) -> (...)."""
-    return q.gather(-1, actions[..., None])[..., 0]
-
-
-def blend(network: nn.Module, towards: nn.Module, share: float) -> None:
-    """Move a network's weights this share of the way to another's."""
-    for own, other in zip(*(n.state_dict().values() for n in (network, towards)), strict=True):
-        own.copy_(own.lerp(other, share) if own.is_floating_point() else other)
