@@ -1,6 +1,7 @@
 """What a function's source says: its syntax tree, less all that cannot change a result."""
 
 import ast
+import inspect
 import linecache
 from collections.abc import Iterator
 from functools import cache
@@ -23,6 +24,7 @@ class Source(NamedTuple):
 @cache
 def read(code: CodeType) -> Source:
     """Its text is UNREADABLE if there is none, or if the file was edited after it was loaded."""
+    code = code.replace(co_flags=code.co_flags | inspect.CO_OPTIMIZED)  # numba may clear that
     file = code.co_filename
     linecache.checkcache(file)
     try:  # a notebook leaves its cells in linecache, and exec leaves nothing

@@ -1,5 +1,6 @@
 """What counts as an edit: all that a job uses, and nothing else. Neither torch nor the game."""
 
+import cProfile
 import importlib
 import json
 import linecache
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from dqn_snake import edits, jit
+from dqn_snake import edits, jit, source
 
 ROOT = Path(__file__).parent.parent
 PROJECT = {
@@ -248,6 +249,14 @@ def test_a_kernel_is_cached_under_a_short_name_and_never_stale(load):
     assert [value_and_hits(), value_and_hits("UNUSED = 1", "UNUSED = 2")] == [(3, 0), (3, 1)]
     assert value_and_hits("SCALE = 2", "SCALE = 5") == (6, 0)
     assert max(len(str(path)) for path in Path("mine").rglob("*")) < 60
+
+
+def test_a_kernel_that_ran_under_a_profiler_is_unchanged(load):
+    before, kernels = describe(load(module="mine.kernels").outer), load(module="mine.kernels")
+    kernels.outer()
+    cProfile.Profile().runcall(kernels.outer)
+    source.read.cache_clear()
+    assert describe(kernels.outer) == before
 
 
 def test_a_constant_changed_after_it_was_compiled_in_spoils_no_later_start(load):
