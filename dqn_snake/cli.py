@@ -18,7 +18,7 @@ from dqn_snake.game.rules import PLAIN
 from dqn_snake.game.walls import WALLS
 from dqn_snake.inputs import InputError, Size, check_name, format_board, parse_board, whole
 from dqn_snake.policy import Player, checked_board, under_rules
-from dqn_snake.startup import SCRIPTS, stop_signals
+from dqn_snake.startup import SCRIPTS, imports_are_done, stop_signals
 from dqn_snake.storage.formats import is_out_of_memory
 
 BROKEN_PIPE = 141  # the status that a shell shows when the reader of the output has gone
@@ -47,6 +47,7 @@ def typed(parse: Callable[[str], Any]) -> Callable[[str], Any]:
 
 def run_script(script: Callable[[], int | None]) -> NoReturn:
     """Run a script's body. Whatever the user can mend ends it with one line and no traceback."""
+    imports_are_done()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     handlers = {stop: signal.signal(stop, signal.default_int_handler) for stop in stop_signals()}

@@ -1,9 +1,10 @@
-"""The first import of each script. It lets Ctrl-C end the slow imports that follow, quietly.
+"""The first import of each script. It hastens the imports after it, and lets Ctrl-C end them.
 
 Python's own answer is a traceback, or inside a library's C code a crash. `cli.run_script` takes
 over once they are done. A program that only imports one of the scripts is left alone.
 """
 
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -31,5 +32,13 @@ def _is_a_script() -> bool:
     )
 
 
-if _is_a_script() and signal.SIGINT in stop_signals():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+def imports_are_done() -> None:
+    if not gc.isenabled() and _is_a_script():
+        gc.freeze()  # all that is there now stays for good, and need never be searched
+        gc.enable()
+
+
+if _is_a_script():
+    gc.disable()  # the libraries make many objects, and next to no garbage
+    if signal.SIGINT in stop_signals():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
