@@ -25,8 +25,13 @@ def tutorial(boards: Boards, move: Move) -> np.ndarray:
 
 
 def events(boards: Boards, move: Move) -> np.ndarray:
-    """The default's: food, the win and death, with no hint of how to play."""
+    """Food, the win and death, with no hint of how to play."""
     return 1.0 * move.ate + 4.0 * move.won - 8.0 * move.died
+
+
+def milder(boards: Boards, move: Move) -> np.ndarray:
+    """The default's: the same events, with a death that costs less."""
+    return 1.0 * move.ate + 4.0 * move.won - 5.0 * move.died
 
 
 def no_stalling(boards: Boards, move: Move) -> np.ndarray:
@@ -71,6 +76,7 @@ def lanes(boards: Boards, move: Move) -> np.ndarray:
 REWARDS: dict[str, Callable[[Boards, Move], np.ndarray]] = {
     "tutorial": tutorial,
     "events": events,
+    "milder": milder,
     "no-stalling": no_stalling,
     "plain": plain,
     "clipped": clipped,

@@ -29,10 +29,12 @@ def build(plan: Plan) -> Parts:
     """The game, the agent and its memory. dqn_snake/training/presets.py has the settings."""
     config = plan.config
     envs = make_envs(
-        plan.boards,
+        [size for size, _ in plan.first],
         config.observation,
         config.reward,
         snake_env=config.snake_env,
+        rules=[rules for _, rules in plan.first],
+        later=plan.later,
         seed=config.seed,
         max_moves=config.max_moves,
         late_starts=config.late_starts,
@@ -58,14 +60,16 @@ def build(plan: Plan) -> Parts:
 
 def learn(run: Run) -> None:
     """Deep Q-learning with experience replay. Every preset is this one loop."""
-    config, clock = run.config, run.clock
+    config, plan, clock = run.config, run.plan, run.clock
     envs, agent, buffer, returns = run.parts
-    pushes = run.plan.pushes
+    pushes = plan.pushes
 
     while not run.over:
         # Choose a move on every board, and make it.
         warming_up = clock.counts[config.warmup_unit] < config.warmup
         moves = agent.select_actions(envs.states, envs.safe_moves, force_random=warming_up)
+        if plan.later and clock.progress >= config.begin_small:
+            envs.move_on()  # to the larger boards, or to the level
         outcome = envs.step(moves.action)
         agent.actor.forget(outcome.ended)
         moves = moves._replace(

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from dqn_agent import ALGORITHMS, DQNAgent
+from dqn_snake.game.rules import Rules, read_walls
 from dqn_snake.inputs import (
     Size,
     check_name,
@@ -39,6 +40,10 @@ TABLES: dict[str, Any] = {  # the parts that have settings of their own, by the 
     "algorithm": ALGORITHMS,
 }
 NO_BOARD = Needs("a run without --board", lambda run: not run.board)
+NOT_AS_GIVEN = Needs(
+    "a mix, or a rule such as --wrap",
+    lambda run: not run.board or run.walls or run.wrap or run.foods > 1,
+)
 WARMUP = Needs("--warmup", lambda run: run.warmup)
 SEVERAL = Needs("--evaluations 2 or more", lambda run: run.evaluations > 1)
 
@@ -59,6 +64,11 @@ class Loop:
     # The game
     board: Annotated[tuple[Size, ...], parse_board, "The sizes to train on, such as 20x20."] = ()
     mix: Annotated[str, OneOf("mix", MIXES), NO_BOARD, "A named set of sizes to train on."] = "wide"
+    walls: Annotated[str, read_walls, "A map's file, or a name such as rocks or none."] = ""
+    wrap: Annotated[bool, "Leaving by one edge enters by the opposite one."] = False
+    foods: Annotated[Count, "The foods that lie on the board at once."] = 1
+    begin_small: Annotated[Share, NOT_AS_GIVEN,
+                           "Play this first share of the run on small boards by plain rules."] = 0.0
     observation: Annotated[str, OneOf("observation", OBSERVATIONS), "What the agent sees."] = "ten"
     reward: Annotated[str, OneOf("reward", REWARDS), "What the agent is paid for."] = "plain"
     snake_env: Annotated[bool, "Play through SnakeEnv and `push`, so that edits count."] = False
@@ -134,6 +144,10 @@ class Config:
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_dict, ({"preset": self.preset} | self.given,)
 
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.walls, self.wrap, self.foods)
+
     def as_dict(self) -> dict[str, Any]:
         return {"preset": self.preset} | self.values
 
@@ -143,7 +157,10 @@ class Config:
             settings = {"steps": 0, "episodes": 0} | settings
         if "mix" in settings:
             settings = {"board": ()} | settings
-        return _from_dict({"preset": self.preset} | self.given | settings)
+        config = _from_dict({"preset": self.preset} | self.given | settings)
+        if "walls" in settings and "board" not in settings and config.rules.board:
+            return config.changed(board=config.rules.board)
+        return config
 
 
 def as_typed(value: Any) -> list[str]:

@@ -203,6 +203,8 @@ def load_run(name: str | Path) -> Result:
 def default_name(config: Config, from_model: bool = False) -> str:
     """The preset, what differs from it, and the seed: `default-steps=1M-seed0`."""
     changes = {name: value for name, value in presets.differences(config).items() if name != "seed"}
+    if config.rules.board:  # a map's cells would make no name
+        changes["walls"] = "map" + edits.digest(config.walls)[:6]
     middle = "".join(f"-{name}={'_'.join(as_typed(value))}" for name, value in changes.items())
     if len(middle) > 60 or re.search(NOT_IN_NAMES, middle):
         digest = hashlib.sha256(middle.encode()).hexdigest()[:8]

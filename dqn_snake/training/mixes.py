@@ -1,15 +1,17 @@
-"""Mixes of board sizes to train on, each with the games by which its best model is chosen.
+"""Mixes of boards to train on, each with the games by which its best model is chosen.
 
 No board gets as many moves in a whole run as one large game takes, so endgames are learned on the
-small ones. But small boards hide a model that circles or slips in open space, so the
-openings of games on a large board are tried too.
+small ones. But small boards hide a model that circles or slips in open space, so games on a large
+board are tried too, whole or in part.
 """
 
 from collections.abc import Callable
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
 
+from dqn_snake.game.rules import PLAIN, Level, Rules
 from dqn_snake.inputs import Size
 
 
@@ -17,46 +19,85 @@ class Trial(NamedTuple):
     board: Size
     goal: int | None = None  # the score that counts as success, if not a full board
     max_moves: int | None = None  # if not the run's `eval_moves`
+    rules: Rules = PLAIN
 
 
 class Mix(NamedTuple):
-    sizes: Callable[[int, int], list[Size]]  # for this many boards and this seed
-    trials: tuple[Trial, ...]  # the first gives the figures that are shown
+    levels: Callable[[int, int], list[Level]]  # for this many boards and this seed
     least: int  # the boards that it takes to have all of the mix
+    trials: tuple[Trial, ...]  # the first gives the figures that are shown
 
 
-def small(boards: int, seed: int) -> list[Size]:
-    """Squares with even sides from 4 to 20, in equal shares."""
-    sides = range(4, 21, 2)
-    return [(sides[i % len(sides)],) * 2 for i in range(boards)]
+def squares(*sides: int, rules: Rules = PLAIN) -> list[Level]:
+    return [Level((side, side), rules) for side in sides]
 
 
-def varied(boards: int, seed: int) -> list[Size]:
-    """Even squares up to 24 x 24, and boards with one odd side or two."""
-    even = [(side, side) for side in (6, 8, 10, 12, 14, 16, 18, 20, 20, 22, 22, 24, 24)]
-    sizes = [*even, (7, 8), (12, 15), (17, 16), (20, 21), (23, 22), (9, 9), (15, 15)]
-    return [sizes[i % len(sizes)] for i in range(boards)]
+def oblongs(*sizes: Size) -> list[Level]:
+    return [Level(size, PLAIN) for size in sizes]
 
 
-def wide(boards: int, seed: int) -> list[Size]:
+def in_turn(levels: list[Level], *trials: Trial) -> Mix:
+    """A mix in which each of these levels has an equal share of the boards."""
+    return Mix(lambda boards, seed: list(islice(cycle(levels), boards)), len(levels), trials)
+
+
+def wide(boards: int, seed: int) -> list[Level]:
     """Even sides from 4 to 30. On 30% of the boards one or both are one longer."""
     rng = np.random.default_rng(seed)
     even = 2 * rng.integers(2, 16, size=(boards, 2))
     extra = rng.choice([(0, 0), (1, 0), (0, 1), (1, 1)], boards, p=[0.7, 0.1, 0.1, 0.1])
-    return [(width, height) for width, height in (even + extra).tolist()]
+    return oblongs(*((width, height) for width, height in (even + extra).tolist()))
 
+
+BEGINNERS = squares(4, 6, 8, 10, 12, 14)  # what --begin-small plays on
+SMALL = squares(4, 6, 8, 10, 12, 14, 16, 18, 20)
+ROCKS, WRAP, FOODS = Rules(walls="rocks"), Rules(wrap=True), Rules(foods=3)
+OPENING = Trial((40, 30), goal=40, max_moves=2500)
 
 MIXES = {
-    "small": Mix(small, (Trial((16, 16)), Trial((40, 30), 40, 2500)), 9),
-    "varied": Mix(
-        varied,
-        (
-            Trial((16, 16)),
-            Trial((15, 16)),
-            Trial((15, 15), goal=220),  # within two cells of full
-            Trial((20, 20), max_moves=12_000),  # only a quick player wins in time
-        ),
-        20,
+    "tiny": in_turn(BEGINNERS, Trial((12, 12)), OPENING),
+    "small": in_turn(SMALL, Trial((16, 16)), OPENING),
+    "any-sides": in_turn(
+        SMALL + oblongs((5, 6), (7, 8), (9, 8), (11, 10), (12, 13), (15, 14), (17, 16)),
+        Trial((16, 16)),
+        Trial((11, 12)),
     ),
-    "wide": Mix(wide, (Trial((16, 16)), Trial((10, 10)), Trial((64, 48), 10, 1000)), 16),
+    "varied": in_turn(
+        squares(6, 8, 10, 12, 14, 16, 18, 20, 20, 22, 22, 24, 24)
+        + oblongs((7, 8), (12, 15), (17, 16), (20, 21), (23, 22), (9, 9), (15, 15)),
+        Trial((16, 16)),
+        Trial((15, 16)),
+        Trial((15, 15), goal=220),  # within two cells of full
+        Trial((20, 20), max_moves=12_000),  # only a quick player wins in time
+    ),
+    "large": in_turn(
+        squares(6, 8, 10, 14, 16, 18, 20, 22, 24, 26, 28, 32, 5, 9, 15, 21)
+        + oblongs((7, 8), (12, 15), (17, 16), (20, 21), (23, 22)),
+        Trial((16, 16)),
+        Trial((15, 16)),
+        Trial((15, 15), goal=220),
+        Trial((30, 30)),
+    ),
+    "large-even": in_turn(
+        squares(10, 14, 16, 18, 20, 22, 24, 26, 28, 32), Trial((16, 16)), Trial((30, 30))
+    ),
+    "levels": in_turn(
+        squares(6, 12, 18)
+        + squares(8, 10, 12, 14, 16, 18, 20, 24, rules=ROCKS)
+        + squares(8, 12, 16, 20, rules=WRAP)
+        + squares(10, 16, rules=FOODS)
+        + squares(10, 14, 18, rules=Rules("rocks", True, 3)),
+        *(Trial((16, 16), rules=rules) for rules in (ROCKS, WRAP, FOODS)),
+    ),
+    "wide": Mix(wide, 16, (Trial((16, 16)), Trial((10, 10)), Trial((64, 48), 10, 1000))),
 }
+
+
+def under(rules: Rules, size: Size, own: Rules) -> Level:
+    """A board of a mix in a run that has rules of its own.
+
+    Walls and wrapping edges get even sides, because on odd ones they break the lanes.
+    """
+    if rules.walls or rules.wrap:
+        size = size[0] // 2 * 2, size[1] // 2 * 2
+    return Level(size, own if rules == PLAIN else rules)

@@ -8,6 +8,7 @@ from typing import Any
 
 from dqn_checkpoint import LATEST, Model, find_model, load_model
 from dqn_snake import edits
+from dqn_snake.game.walls import WALLS
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, check_name
 from dqn_snake.settings import flag
 from dqn_snake.storage.files import check_writable
@@ -121,7 +122,10 @@ def describe_code(plan: Plan, parts: Parts, build: Any, learn: Any) -> dict[str,
     chosen = [table[config.values[kind]] for kind, table in TABLES.items()]
     chosen += [envs.observation, envs.reward, NETWORKS[config.network], agent.loss]
     kinds = type(envs), type(buffer), type(returns), layers
-    roots = learn, chosen, kinds, plan.boards, trials(config), merit, Clock
+    levels = [*plan.first, *(plan.later or ())]
+    boards = [size for size, _ in levels], list(dict.fromkeys(rules for _, rules in levels))
+    chosen += [WALLS.get(rules.walls) for rules in boards[1]]
+    roots = learn, chosen, kinds, boards, trials(config), merit, Clock
     unused = [] if QNetwork in layers else ["QNetwork"]  # though the agent names it
     built = edits.describe(build, skip=["dqn_snake", "dqn_agent", "env_snake", "replay_buffer"])
     return built | edits.describe(*roots, skip=[*NOT_LEARNING, *unused])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import cycle, islice
 from types import SimpleNamespace
 from typing import Any
 
@@ -9,12 +10,13 @@ import numpy as np
 import torch
 from torch import nn
 
+from dqn_snake.game.rules import PLAIN, Level, check_level
 from dqn_snake.game.starts import pool_bytes
-from dqn_snake.inputs import InputError, Size, check_name
+from dqn_snake.inputs import InputError, check_name
 from dqn_snake.memory import free_memory
 from dqn_snake.settings import flag, settings_of, unmet
 from dqn_snake.training.config import TABLES, Config
-from dqn_snake.training.mixes import MIXES
+from dqn_snake.training.mixes import BEGINNERS, MIXES, under
 from dqn_snake.tutorial_envs import make_envs
 from q_network import Actor, Architecture
 from replay_buffer import BLOCKS
@@ -27,7 +29,8 @@ GPU_PAYS_FROM = 10**8  # weights times samples per update; less is done before a
 @dataclass(frozen=True)
 class Plan:
     config: Config
-    boards: list[Size]  # one for each environment
+    first: list[Level]  # the size and the rules that each board begins with
+    later: list[Level] | None  # and those that it takes after --begin-small
     architecture: Architecture
     capacity: int  # of the buffer, in transitions or sequences
     memory: float  # roughly the bytes that the run needs, beyond the libraries
@@ -68,9 +71,9 @@ class Plan:
 
 def make_plan(config: Config, device: str = "auto") -> Plan:
     _check_settings(config)
-    given = [config.board[i % len(config.board)] for i in range(config.envs) if config.board]
-    boards = given or MIXES[config.mix].sizes(config.envs, config.seed)
-    architecture = _fit_network(config, boards)
+    first, later = _choose_levels(config)
+    levels = first + (later or [])
+    architecture = _fit_network(config, list(dict.fromkeys(levels)))
     with torch.device("meta"):  # shapes only, no memory
         network = architecture.build()
 
@@ -79,13 +82,30 @@ def make_plan(config: Config, device: str = "auto") -> Plan:
     _check_fit(config, network, capacity)
 
     samples = config.batch_size * item_moves
-    memory = _check_memory(config, boards, architecture, _count_weights(network), samples)
+    memory = _check_memory(config, levels, architecture, _count_weights(network), samples)
     _check_output(architecture)
     seeds = np.random.SeedSequence(config.seed).generate_state(2).tolist()
     where = _choose_device(device, network, samples)
-    return Plan(
-        config, boards, architecture, capacity, memory, *where, *seeds, _unused(config, network)
-    )
+    unused = _unused(config, network)
+    return Plan(config, first, later, architecture, capacity, memory, *where, *seeds, unused)
+
+
+def _choose_levels(config: Config) -> tuple[list[Level], list[Level] | None]:
+    def for_each_board(levels: list[Level]) -> list[Level]:
+        return list(islice(cycle(levels), config.envs))
+
+    rules = config.rules
+    if config.board:
+        levels = for_each_board([check_level(size, rules) for size in config.board])
+    else:
+        levels = [
+            under(rules, *each) for each in MIXES[config.mix].levels(config.envs, config.seed)
+        ]
+    if not config.begin_small or (config.board and rules == PLAIN):
+        return levels, None
+    if OBSERVATIONS[config.observation].one_size:
+        return [Level(size, PLAIN) for size, _ in levels], levels
+    return for_each_board(BEGINNERS), levels
 
 
 def _unused(config: Config, network: nn.Module) -> dict[str, str]:
@@ -112,10 +132,11 @@ def _check_settings(config: Config) -> None:
         raise InputError(f"the observation '{config.observation}' needs exactly one --board")
 
 
-def _fit_network(config: Config, boards: list[Size]) -> Architecture:
+def _fit_network(config: Config, levels: list[Level]) -> Architecture:
     """Work out the network from the states, and try the reward once."""
     about = config.observation, config.reward
-    games = [make_envs([b] * 2, *about, seed=0, snake_env=config.snake_env) for b in set(boards)]
+    options = {"seed": 0, "snake_env": config.snake_env}
+    games = [make_envs([size] * 2, *about, rules=rules, **options) for size, rules in levels]
     if len({envs.state_shape for envs in games}) > 1:
         raise InputError(f"'{config.observation}' changes size with the board; give one --board")
     envs = games[0]
@@ -152,14 +173,15 @@ def _check_output(architecture: Architecture) -> None:
 
 
 def _check_memory(
-    config: Config, boards: list[Size], architecture: Architecture, weights: int, samples: int
+    config: Config, levels: list[Level], architecture: Architecture, weights: int, samples: int
 ) -> float:
-    cells = max((width + 2) * (height + 2) for width, height in boards)
-    saved = pool_bytes(list(set(boards))) if config.late_starts else 0
+    cells = max((width + 2) * (height + 2) for (width, height), _ in levels)
+    pools, moves_on = [size for size, _ in set(levels)], len(levels) > config.envs
+    saved = pool_bytes(pools, moves_on) if config.late_starts else 0
     state = architecture.state_dim * (1 if architecture.in_bytes else 4)
     needs = {  # in bytes, by the flag that lowers each
         "--buffer-size": config.buffer_size * (2 * state + 40) * (1 + 1 / BLOCKS),
-        "--envs": 8 * cells * len(boards) + saved + 2 * (config.n_steps + 4) * state * len(boards),
+        "--envs": 8 * cells * config.envs + saved + 2 * (config.n_steps + 4) * state * config.envs,
         "--hidden": 4 * 8 * weights,
         "--batch-size": 4 * (16 * architecture.state_dim + 4 * sum(config.hidden)) * samples,
     }

@@ -10,58 +10,66 @@ from q_network import QNetwork
 
 DEFAULT = Config(
     preset="default",
-    steps=50_000_000,
-    mix="small",
-    observation="nearby",
-    reward="events",
-    envs=2048,
+    steps=16_000_000,
+    mix="any-sides",
+    begin_small=0.2,
+    observation="close",
+    reward="milder",
+    envs=1024,
     late_starts=0.8,
     network="towers",
     hidden=(64, 32),
-    averaging=0.005,
-    gamma=0.995,
+    gamma=0.994,
     n_steps=60,
     cut=False,
     advantage_learning=0.9,
-    gap_limit=2.0,
+    gap_limit=4.0,
     stored_gap=True,
-    target_sync=8,
-    margin=2.0,
-    lr=3e-3,
+    target_sync=16,
+    margin=6.0,
+    optimiser="muon",
+    lr=2e-3,
     lr_final=0.0,
     weight_decay=0.35,
     value_decay=0.1,
-    batch_size=1024,
-    buffer_size=40_000,
+    muon_decay=1.4,
+    batch_size=512,
+    buffer_size=38_000,
     replay="exploratory",
     greedy_weight=0.1,
     epsilon_start=0.0,
     epsilon_end=0.0,
-    temperature=0.3,
+    temperature=0.6,
     temperature_spread=30.0,
-    evaluations=12,
-    eval_power=3.0,
-    eval_games=128,
+    evaluations=8,
+    eval_power=2.0,
+    eval_games=64,
 )
 
 LONG = DEFAULT.changed(
     preset="long",
-    steps=190_000_000,
-    mix="varied",
-    observation="sight",
+    steps=130_000_000,
+    mix="large",
+    begin_small=0.05,
+    observation="far-sight",
     reward="no-stalling",
+    envs=2048,
     hidden=(128, 64),
     averaging=0.002,
-    gamma=0.997,
-    n_steps=110,
-    lr=2e-3,
-    weight_decay=0.1,
-    value_decay=0.03,
-    buffer_size=70_000,
-    temperature=0.6,
+    gamma=0.9975,
+    n_steps=130,
+    target_sync=8,
+    muon_rate=2.5,
+    muon_decay=0.4,
+    batch_size=1024,
+    buffer_size=60_000,
     evaluations=2,
     eval_power=1.0,
-    eval_games=256,
+)
+
+
+QUICKEST = LONG.changed(
+    preset="quickest", steps=240_000_000, mix="large-even", reward="milder", muon_decay=0.25
 )
 
 
@@ -229,7 +237,7 @@ IMAGE = Config(
 
 PRESETS = {
     config.preset: config
-    for config in (DEFAULT, LONG, TUTORIAL, LANES, LAB, RAINBOW, RNN, LSTM, PIXELS, IMAGE)
+    for config in (DEFAULT, LONG, QUICKEST, TUTORIAL, LANES, LAB, RAINBOW, RNN, LSTM, PIXELS, IMAGE)
 }
 
 

@@ -15,7 +15,7 @@ from dqn_snake.game.records import Record
 from dqn_snake.game.traffic import lane_share
 from dqn_snake.inputs import Size, format_board
 from dqn_snake.training.config import Config
-from dqn_snake.training.mixes import MIXES, Trial
+from dqn_snake.training.mixes import MIXES, Trial, under
 from env_snake import VALIDATION
 from snake_observations import OBSERVATIONS
 
@@ -37,7 +37,12 @@ class Interrupted(Exception):
 
 def trials(config: Config) -> tuple[Trial, ...]:
     """What to play. The first trial gives the figures that are shown."""
-    return tuple(map(Trial, dict.fromkeys(config.board))) or MIXES[config.mix].trials
+    if config.board:
+        return tuple(Trial(size, rules=config.rules) for size in dict.fromkeys(config.board))
+    own = MIXES[config.mix].trials
+    levels = (under(config.rules, trial.board, trial.rules) for trial in own)
+    changed = (t._replace(board=b, rules=r) for t, (b, r) in zip(own, levels, strict=True))
+    return tuple(dict.fromkeys(changed))
 
 
 def studied_board(config: Config) -> Size:
@@ -49,7 +54,7 @@ def merit(result: GameResult, trial: Trial) -> float:
 
     Speed does not count, unless the trial limits the moves: a few games cannot tell it from luck.
     """
-    goal = trial.goal or trial.board[0] * trial.board[1] - START_LENGTH
+    goal = trial.goal or trial.board[0] * trial.board[1] - result.walls - START_LENGTH
     return result.score / goal + (result.ending == "win")
 
 
@@ -64,7 +69,7 @@ def validate(model: Model, config: Config, go_on: Callable[[], bool]) -> Validat
         }
         options |= {"goal": trial.goal} if trial.goal else {}
         for numbers in split_games(games, most=games_per_match(trial.board)):
-            match = Match(model, trial.board, numbers, config.seed, **options)
+            match = Match(model, trial.board, numbers, config.seed, rules=trial.rules, **options)
             while len(match.play(0.1).numbers):
                 if not go_on():
                     raise Interrupted
@@ -72,15 +77,15 @@ def validate(model: Model, config: Config, go_on: Callable[[], bool]) -> Validat
         return results, match.last_board
 
     def one_game(board: Size) -> Record | None:
-        (result,), _ = play(Trial(board), 1, record=True)
+        (result,), _ = play(Trial(board, rules=config.rules), 1, record=True)
         return result.record if result.ending != "cut" else None
 
-    one_size = OBSERVATIONS[config.observation].one_size
+    one_size = OBSERVATIONS[config.observation].one_size or config.rules.board
     try:
         played = {trial: play(trial, config.eval_games) for trial in trials(config)}
         board, study = studied_board(config), Study()
         games = min(STUDIED_GAMES, config.eval_games)
-        studied, _ = play(Trial(board), games, paid=True, watch=study.note)
+        studied, _ = play(Trial(board, rules=config.rules), games, paid=True, watch=study.note)
         game = one_game(board if max(board) <= 16 or one_size else SMALL_BOARD)
     except Interrupted:
         return None
