@@ -1,4 +1,4 @@
-"""Watch a model play Snake, play yourself, replay a recorded game, or make a web page or a GIF."""
+"""Watch a model play Snake, play yourself, or replay recorded games, in a window or in a file."""
 
 import dqn_snake.startup  # noqa: F401
 
@@ -11,16 +11,26 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dqn_checkpoint import BUNDLED, Model, find_model
-from dqn_snake.cli import Parser, add_player_flags, chosen_player, command, run_script, typed
+from dqn_snake.cli import (
+    Parser,
+    add_player_flags,
+    chosen_player,
+    command,
+    describe_game,
+    run_script,
+    typed,
+)
 from dqn_snake.game.records import read_records
-from dqn_snake.inputs import InputError, check_board, format_board, number, whole
+from dqn_snake.game.rules import Rules
+from dqn_snake.inputs import InputError, Size, check_board, format_board, number, whole
+from dqn_snake.policy import Player, checked_board, under_rules
 from dqn_snake.storage.files import check_output, write_bytes
 from dqn_snake.viewer.controls import Controls
 from dqn_snake.viewer.gif import time_lapse
 from dqn_snake.viewer.learning import add_learning
 from dqn_snake.viewer.page import Page
-from dqn_snake.viewer.panel import draw, window_size
-from dqn_snake.viewer.playback import HumanGame, LiveGame, Replay
+from dqn_snake.viewer.panel import Layout
+from dqn_snake.viewer.playback import NOBODY, HumanGame, LiveGame, Replay
 from dqn_snake.viewer.window import open_window, pygame
 
 FRAMES_PER_SECOND = 60
@@ -55,15 +65,18 @@ def play() -> None:
 def show(model: Model | str | Path | None = None, **flags: Any) -> Page:
     """The page of --html, for a notebook: `show("tutorial", board=(20, 20), games=3)`.
 
-    It takes the flags `agent`, `replay`, `board`, `seed`, `games`, `game` and `speed`.
+    It takes the flags `agent`, `replay`, `board`, `walls`, `wrap`, `foods`, `seed`, `games`,
+    `game` and `speed`.
     """
     if isinstance(flags.get("board"), tuple | list):
         flags["board"] = format_board(check_board(flags["board"]))
     if isinstance(model, str | Path):
         flags["model"], model = model, None
+    wrap = flags.pop("wrap", None)
     words = [f"--{name}={value}" for name, value in flags.items() if value is not None]
+    words += [] if wrap is None else ["--wrap" if Rules(wrap=wrap).wrap else "--no-wrap"]
     args = make_parser().parse_args(words)
-    if args.gif or args.html or (model and (args.agent or args.replay)):
+    if args.gif or args.html or args.human or (model and (args.agent or args.replay)):
         raise InputError(
             "show takes one player and writes no file; for a file, use its .save(path)"
         )
@@ -75,30 +88,48 @@ def make_parser() -> Parser:
     parser = Parser(description=__doc__)
     add_player_flags(parser)
     add = parser.add_argument
-    add("--games", metavar="N", type=typed(whole(1)), help="default: 1, or all of a replay")
+    add(
+        "--games",
+        metavar="N",
+        type=typed(whole(1)),
+        help="play N games (default: one, or all the games of a replay)",
+    )
+    add("--game", metavar="N", type=typed(whole(1)), default=1, help="begin with game number N")
     add(
         "--speed",
         metavar="N",
         type=typed(number(0, math.inf)),
-        help="moves a second, 0 for unlimited (default: SnakeEnv's snake_speed, and rising)",
+        help="make N moves a second, where 0 means unlimited (default: start at SnakeEnv's "
+        "snake_speed, and get faster as the game goes on)",
     )
-    add("--replay", metavar="FILE", type=Path, help="play what evaluate_dqn.py --record wrote")
-    add("--game", metavar="N", type=typed(whole(1)), default=1, help="begin with this game")
+    add(
+        "--replay",
+        metavar="FILE",
+        type=Path,
+        help="show the games that evaluate_dqn.py --record wrote to this file",
+    )
     add = parser.add_mutually_exclusive_group().add_argument
-    add("--human", action="store_true", help="play yourself, with the arrows or WASD")
-    add("--gif", metavar="FILE", type=Path, help="write one game as a time-lapse, with no window")
+    add("--human", action="store_true", help="steer the snake yourself, with the arrows or WASD")
+    add(
+        "--gif",
+        metavar="FILE",
+        type=Path,
+        help="write one game to this file as a time-lapse, and open no window",
+    )
     add(
         "--html",
         metavar="FILE",
         type=Path,
-        help="write a web page that plays the games; for a run's folder, also how it learned",
+        help="write a web page that plays the games, and open no window; if --model names a run, "
+        "the page also shows how it learned",
     )
     return parser
 
 
 def recorded_games(args: argparse.Namespace) -> Games:
-    if args.human or args.model or args.agent or args.board:
-        raise InputError("a replay has its own player and board; give --replay without them")
+    given = args.model, args.agent, args.board, args.walls, args.wrap, args.foods
+    if args.human or any(flag is not None for flag in given):
+        raise InputError("a replay has its own player, board and rules; give --replay without them")
     records, first = read_records(args.replay), args.game - 1
     if first >= len(records):
         raise InputError(f"{args.replay} holds {len(records)} games; give a lower --game")
@@ -108,18 +139,31 @@ def recorded_games(args: argparse.Namespace) -> Games:
 
 
 def live_games(args: argparse.Namespace, model: Model | None = None) -> Games:
-    player, board = chosen_player(args, model)
+    player, board = giver_of_hints(args) if args.human else chosen_player(args, model)
     if weakness := player.weakness(board):
         print(weakness)
     seed = random.randrange(10**6) if args.seed is None else args.seed
-    title, verb, kind = player.name, "Playing", LiveGame
+    title, who, kind = player.name, f"with {player.name}", LiveGame
     if args.human:
-        title, verb, kind = "you", "Hints", HumanGame
-    about = f"{verb} on {format_board(board)} with {player.name}, seed {seed}."
+        title, who, kind = "you", f"with hints from {player.name}", HumanGame
+    about = f"Playing on {describe_game(player, board)} {who}, seed {seed}."
     numbers = range(args.game - 1, args.game - 1 + (args.games or 1))
     folder = named_run(args)
     run = (folder, player) if folder and isinstance(player, Model) else None
     return Games(title, about, numbers, lambda n: kind(player, board, seed, n), run)
+
+
+def giver_of_hints(args: argparse.Namespace) -> tuple[Player, Size]:
+    """A person needs no model. Unless one was asked for by name, its failure costs only hints."""
+    try:
+        return chosen_player(args)
+    except Exception as error:  # after an edit to the game, a model can fail in any way
+        if args.model or args.agent:
+            raise
+        nobody = under_rules(NOBODY, walls=args.walls, wrap=args.wrap, foods=args.foods)
+        board = checked_board(nobody, args.board)
+        print(f"There are no hints, because the model cannot play this game: {error}")
+        return nobody, board
 
 
 def named_run(args: argparse.Namespace) -> Path | None:
@@ -158,17 +202,19 @@ def make_page(
 def play_in_window(games: Games, speed: float | None) -> None:
     controls = Controls(games.begin, games.numbers, speed, games.recorded)
     remedy = f"use {command('play', '--html', 'game.html')} (or --gif), or {command('evaluate')}"
-    open_window(window_size(controls.game.record.board), remedy)
+    pygame.font.init()
+    layout = Layout(controls.game)
+    open_window(layout.window_size(controls.game.record.board), remedy)
     print(games.about)
     try:
-        run_window(controls, games.title)
+        run_window(controls, layout, games.title)
     finally:
         controls.report()
         pygame.display.quit()
 
 
-def run_window(controls: Controls, title: str) -> None:
-    """The window's loop: read the keys, let time pass, draw."""
+def run_window(controls: Controls, layout: Layout, title: str) -> None:
+    """The window's loop: read the keys and the mouse, let time pass, draw."""
     clock = pygame.time.Clock()
     pygame.key.stop_text_input()  # or a Chinese input method would swallow the letter keys
     while controls.running:
@@ -177,10 +223,12 @@ def run_window(controls: Controls, title: str) -> None:
                 controls.running = False
             elif event.type == pygame.KEYDOWN:
                 controls.press(pygame.key.name(event.key))
+            elif event.type == pygame.MOUSEBUTTONDOWN and event.button == 1 and layout.board:
+                controls.click(layout.board.cell_under(event.pos))
         controls.pass_time(clock.tick(FRAMES_PER_SECOND) / 1000)
         screen = pygame.display.get_surface()
         assert screen
-        draw(screen, controls, title)
+        layout.draw(screen, controls, title)
         pygame.display.flip()
 
 

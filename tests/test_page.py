@@ -6,6 +6,7 @@ import shutil
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ from dqn_evaluation import play_games
 from dqn_snake.baselines import AGENTS
 from dqn_snake.game import picture
 from dqn_snake.game.engine import DX, DY, REVERSE
-from dqn_snake.game.records import Record
+from dqn_snake.game.records import Record, read_records
 from dqn_snake.inputs import InputError
 from dqn_snake.viewer.page import Page
 from dqn_snake.viewer.playback import LiveGame, Replay
@@ -44,19 +45,21 @@ def check_board(browser, record):
     boards = record.position(move)
     snake, cells = boards.snake(0), np.argwhere(np.ones(record.board))
     behind_eyes = snake[0] - 0.15 * np.array([DX, DY])[:, boards.heading[0]]
-    links = (snake[1:-1] + snake[2:]) / 2
-    points = np.vstack([behind_eyes, boards.food, links, cells]).tolist()
-    head, food, *rest = browser.execute_script(COLOURS, points, record.board[0])
+    steps = (snake[2:] - snake[1:-1] + 1) % record.board - 1  # also through an edge
+    links = np.stack([snake[1:-1] + 0.45 * steps, snake[2:] - 0.45 * steps], axis=1).reshape(-1, 2)
+    points = np.vstack([behind_eyes, links, cells]).tolist()
+    head, *rest = browser.execute_script(COLOURS, points, record.board[0])
+    link_colours, colours = np.split(np.array(rest), [len(links)])
 
-    crashed, won = (
-        move == len(record.headings) and record.ending in endings
-        for endings in (("wall", "body"), ("win",))
-    )
+    def cells_in(colour):
+        return cells[(colours == picture.PALETTE[colour]).all(axis=1)].tolist()
+
+    crashed = move == len(record.headings) and record.ending in ("wall", "body")
     assert head == picture.PALETTE[picture.CRASH if crashed else picture.HEAD].tolist()
-    assert won or food == picture.PALETTE[picture.FOOD].tolist()
-    link_light, cell_light = np.split(np.sum(rest, axis=1), [len(links)])
-    assert (link_light > 0).all() and link_light[0] >= link_light[-1]
-    assert set(map(tuple, cells[cell_light > 0])) == {*map(tuple, snake), (*boards.food[0],)}
+    foods, walls = sorted(boards.foods(0).tolist()), sorted(boards.wall_cells(0).tolist())
+    assert cells_in(picture.FOOD) == foods and cells_in(picture.WALLS) == walls
+    assert link_colours.any(axis=1).all() and link_colours[0].sum() >= link_colours[-1].sum()
+    assert cells[colours.any(axis=1)].tolist() == sorted(snake.tolist() + foods + walls)
     assert browser.text("score") == f"{boards.score[0]:,}"
     assert float(browser.text("filled")[:-1]) == pytest.approx(100 * boards.filled[0], abs=0.051)
 
@@ -108,7 +111,7 @@ def kept_run(stored_in="evaluations.jsonl"):
 def test_the_board_and_the_q_values_are_the_engines_and_the_networks(browser):
     succeed("play", "--model tutorial --board 12x9 --seed 4 --html game.html")
     game = LiveGame(load_model("tutorial"), (12, 9), 4, 0).play_out()
-    record, values = game.record, np.array(game.history[:-1])
+    record, values = game.record, np.array(game.choices.values)
     reversals = values.argmax(axis=1) == REVERSE[list(record.headings_faced()[:-1])]
     meal, reversal = record.meals()[2], int(np.flatnonzero(reversals)[0])
     browser.visit("game.html")
@@ -184,7 +187,8 @@ def test_it_plays_on_into_a_last_game_that_is_slow_to_unpack(browser):
 def test_a_long_win_is_small_and_fits_a_phone(browser):
     game = LiveGame(load_model("lanes"), (40, 30), 0, 0)
     game.record = record = tour(170_000)
-    game.history = list(np.random.default_rng(0).uniform(-15, 15, (len(record.headings) + 1, 3)))
+    values = np.random.default_rng(0).uniform(-15, 15, (len(record.headings), 3))
+    game.choices = SimpleNamespace(values=values, actions=values.argmax(axis=1).tolist())
     page = Page("A win, with Q-values that no packing can shrink")
     game.seek(len(record.headings))
     page.add(game, "Game 1", "")
@@ -240,6 +244,20 @@ def test_a_name_stays_text_and_a_recorded_reversal_goes_straight_on(browser):
             check_board(browser, record)
     fits = "return innerHeight == Math.ceil(document.body.getBoundingClientRect().height)"
     browser.wait(lambda: browser.execute_script(fits))
+
+
+def test_walls_wrapping_edges_and_all_foods(browser):
+    flags = "--agent greedy --board 12x10 --seed 1 --walls rooms --wrap --foods 3"
+    succeed("evaluate_dqn", flags, "--games 1 --record game.jsonl")
+    succeed("play", flags, "--html game.html")
+    [record] = read_records(Path("game.jsonl"))
+    crossings = np.flatnonzero(abs(np.diff(record.heads(), axis=0)).max(axis=1) > 1)
+    browser.visit("game.html")
+    for move in (0, crossings[0] + 4, record.meals()[4] - 1, record.meals()[4], 10**6):
+        browser.slide_to(int(move))
+        check_board(browser, record)
+    assert browser.text("full-score") == f"of {120 - len(record.walls) - 3}"
+    assert browser.part("board").value_of_css_property("outline-style") == "dashed"
 
 
 def test_the_lanes_of_either_system_and_the_moves_that_leave_them(browser):
@@ -381,8 +399,19 @@ def test_the_notebooks_call_gives_the_page_of_the_command():
     for model in ("lanes", load_model("lanes")):
         page = show(model, board=(6, 4), seed=2, games=2, speed=7)
         assert page.html() == Path("game.html").read_text("utf-8")
+    succeed(
+        "play", "--agent greedy --board 8 --walls rocks --wrap --foods 2 --seed 0 --html a.html"
+    )
+    page = show(agent="greedy", board=8, walls="rocks", wrap=True, foods=2, seed=0)
+    assert page.html() == Path("a.html").read_text("utf-8") and "2 foods" in page.games[0]["about"]
     assert len(show(replay=DATA / "format-1" / "games.jsonl").games) >= 1
-    for flags in ({"games": 0}, {"board": (2, 2)}, {"colour": 1}, {"agent": "cycle"}):
+    for flags in (
+        {"games": 0},
+        {"board": (2, 2)},
+        {"colour": 1},
+        {"agent": "cycle"},
+        {"wrap": "no"},
+    ):
         with pytest.raises(InputError):
             show(load_model("lanes"), **flags)
 

@@ -69,11 +69,10 @@ GROUPS: dict[str, Group] = {}
 
 
 def group(*inputs: Inputs, value_only: bool = False) -> Callable[[Any], Any]:
-    """Enter a kernel in GROUPS under its own name. The window marks value-only inputs with *."""
+    """Enter a kernel in GROUPS under its own name."""
 
     def enter(function: Any) -> Any:
-        named = [each._replace(name=each.name + "*" * value_only) for each in inputs]
-        GROUPS[function.__name__] = Group(tuple(named), value_only)
+        GROUPS[function.__name__] = Group(inputs, value_only)
         return function
 
     return enter

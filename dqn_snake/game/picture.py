@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from dqn_snake.game.engine import BODY, DX, DY, WALL, Boards
+from dqn_snake.game.engine import DIED, Boards
+from dqn_snake.game.geometry import DX, DY
 from dqn_snake.inputs import Size
 
 GROUND, FRAME, FOOD, HEAD, CRASH, TEXT, WALLS, LANE, OFF_LANE, FIRST_SHADE = range(10)
@@ -11,7 +12,7 @@ NECK_COLOUR, BODY_COLOUR, TAIL_COLOUR = (70, 215, 205), (0, 139, 139), (0, 72, 8
 PALETTE = np.array(
     [
         (0, 0, 0),
-        (70, 78, 88),
+        (92, 102, 114),
         (255, 0, 0),
         (235, 255, 250),
         (255, 90, 200),
@@ -47,27 +48,61 @@ def indexed_picture(boards: Boards, room: Size, index: int = 0) -> np.ndarray:
     pitch, gap, origin = cell_layout((width, height), room)
     size = pitch - gap
 
-    # Cells take the odd rows and columns. The even ones are gaps, filled only along the snake.
-    grid = np.full((2 * height + 1, 2 * width + 1), GROUND, np.uint8)
-    x, y = 2 * boards.snake(index).T + 1
-    shades = FIRST_SHADE + np.arange(len(x)) * SHADES // len(x)
-    grid[y, x] = shades
-    grid[(y[1:] + y[:-1]) // 2, (x[1:] + x[:-1]) // 2] = shades[1:]
-    food_x, food_y = boards.food[index]
-    grid[2 * food_y + 1, 2 * food_x + 1] = FOOD
-    grid[y[0], x[0]] = CRASH if boards.ending[index] in (WALL, BODY) else HEAD
-
-    picture = grid.repeat([gap, size] * height + [gap], axis=0)
+    picture = _grid(boards, index, (width, height)).repeat([gap, size] * height + [gap], axis=0)
     picture = picture.repeat([gap, size] * width + [gap], axis=1)
     picture = np.pad(picture, 1, constant_values=FRAME)
+    if boards.wrap[index]:
+        _open_frame(picture, pitch, gap)
     if size >= 6:
         left, top = origin + pitch * boards.head[index]
         _draw_eyes(picture[top : top + size, left : left + size], int(boards.heading[index]))
     elif size < 3:  # a single pixel would be lost among the others
-        for point in (boards.food[index], boards.head[index]):
+        for point in (*boards.foods(index), boards.head[index]):
             left, top = origin + pitch * point
             picture[top - 2 : top + size + 2, left - 2 : left + size + 2] = picture[top, left]
     return picture
+
+
+def _grid(boards: Boards, index: int, board: Size) -> np.ndarray:
+    """Cells take the odd rows and columns. The even ones are the gaps between them."""
+    grid = np.full((2 * board[1] + 1, 2 * board[0] + 1), GROUND, np.uint8)
+    if len(walls := boards.wall_cells(index)):
+        _lay_walls(grid, walls)
+    _lay_snake(grid, boards.snake(index))
+    x, y = 2 * boards.foods(index).T + 1
+    grid[y, x] = FOOD
+    x, y = 2 * boards.head[index] + 1
+    grid[y, x] = CRASH if DIED[boards.ending[index]] else HEAD
+    return grid
+
+
+def _lay_walls(grid: np.ndarray, walls: np.ndarray) -> None:
+    """A gap is filled where it has a wall or the board's edge on both sides."""
+    solid = np.zeros(grid.shape, bool)
+    solid[2 * walls[:, 1] + 1, 2 * walls[:, 0] + 1] = True
+    for lines in (solid, solid.T):
+        cells = np.pad(lines[1::2], ((1, 1), (0, 0)), constant_values=True)
+        lines[::2] = cells[:-1] & cells[1:]
+    grid[solid] = WALLS
+
+
+def _lay_snake(grid: np.ndarray, snake: np.ndarray) -> None:
+    """Two cells that follow each other fill the gap between them, or one at each edge."""
+    places = 2 * snake + 1
+    shades = FIRST_SHADE + np.arange(len(snake)) * SHADES // len(snake)
+    grid[places[:, 1], places[:, 0]] = shades
+    steps = np.diff(snake, axis=0)
+    steps = np.where(abs(steps) > 1, -np.sign(steps), steps)
+    for x, y in ((places[:-1] + steps).T, (places[1:] - steps).T):
+        grid[y, x] = shades[1:]
+
+
+def _open_frame(picture: np.ndarray, pitch: int, gap: int) -> None:
+    """Edges that wrap are dashed: the frame is open in front of each cell."""
+    for edges in (picture, picture.T):
+        before_cell = (np.arange(edges.shape[1]) - 1) % pitch >= gap
+        for frame, inside in ((0, 1), (-1, -2)):
+            edges[frame, before_cell] = edges[inside, before_cell]
 
 
 def _draw_eyes(head: np.ndarray, heading: int) -> None:

@@ -3,9 +3,11 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
-from dqn_snake.game.engine import DOWN, LEFT, RIGHT, UP
-from dqn_snake.viewer.playback import HumanGame, Replay
+from dqn_snake.game.geometry import DOWN, LEFT, RIGHT, UP, Point
+from dqn_snake.inputs import InputError
+from dqn_snake.viewer.playback import HumanGame, LiveGame, Replay
 from env_snake import SnakeEnv
 
 SPEEDS = (1, 2, 4, 8, 15, 30, 60, 120, 250, 500, 1000, 2000, math.inf)  # moves a second
@@ -42,7 +44,8 @@ class Controls:
         self.recorded = recorded
         self.new_game, self.games, self.chosen_speed = new_game, games, speed
         self.starting_speed = starting_speed()
-        self.running, self.show_hint, self.touched = True, False, False
+        self.running, self.touched = True, False
+        self.show_hint = self.show_lanes = False
         self.measured_speed, self.reported = 0.0, True
         self._begin(games.start)
         self.show_inputs = not self.human
@@ -57,17 +60,25 @@ class Controls:
         if self.chosen_speed or self.human:
             return self.chosen_speed or self.starting_speed / 2
         ceiling = max(self.starting_speed, 3 * math.prod(self.game.record.board))
-        return min(self.starting_speed * (1 + self.game.move / RAMP), ceiling)
+        return min(self.starting_speed * (1 + self.game.moves_made / RAMP), ceiling)
 
     def key_help(self) -> list[tuple[str, str]]:
-        if self.human:
-            own = [("Arrows, WASD", "steer"), ("H", "hint")]
+        if isinstance(self.game, HumanGame):
+            own = [("Arrows, WASD", "steer")] + [("H", "hint")] * self.game.has_hints
             own += [("Plus, Minus", "speed"), ("Comma, Dot", "step")]
         else:
             own = [("Up, Down", "speed"), ("0", "automatic speed"), ("Left, Right", "step")]
         inputs = [("V", "inputs")] if self.game.player else []
         ends = [("E", "last moves"), ("R", "restart"), ("N", "next game"), ("Esc, Q", "quit")]
-        return [*own, ("Space", "pause"), *inputs, *ends]
+        food = [("Click", "move the food, while paused")] if self.game.player else []
+        return [*own, ("Space", "pause"), ("L", "lanes"), *inputs, *ends, *food]
+
+    def click(self, point: Point) -> None:
+        """Ask what the player would do if the food lay on this cell."""
+        game = self.game
+        if self.paused and isinstance(game, LiveGame) and game.seen and not game.at_end:
+            with suppress(InputError):  # the cell is not free
+                self.game, self.reported = game.with_food_at(point), False
 
     def press(self, key: str) -> None:
         self.touched = True
@@ -93,7 +104,7 @@ class Controls:
                 self.game.forward()
             case "left" | ",":
                 self.paused = True
-                self.game.seek(self.game.move - 1)
+                self._step_back()
             case "e":
                 self.paused = True
                 self.game.seek(len(self.game.record.headings) - LAST_MOVES)
@@ -103,7 +114,9 @@ class Controls:
                 self._begin(0 if self.number + 1 == self.recorded else self.number + 1)
             case "v":
                 self.show_inputs = not self.show_inputs
-            case "h":
+            case "l":
+                self.show_lanes = not self.show_lanes
+            case "h" if isinstance(self.game, HumanGame) and self.game.has_hints:
                 self.show_hint = not self.show_hint
 
     def pass_time(self, seconds: float) -> None:
@@ -125,9 +138,16 @@ class Controls:
 
     def report(self) -> None:
         """Print how the game went, once."""
-        if not self.reported and self.game.record.headings:
+        if not self.reported and (self.game.record.headings or self.game.origin):
             print(f"Game {self.number + 1}: {self.game.summary()}")
             self.reported = True
+
+    def _step_back(self) -> None:
+        """The step back from where the food was moved undoes that."""
+        if self.game.origin and self.game.move == 0:
+            self.game = self.game.origin
+        else:
+            self.game.seek(self.game.move - 1)
 
     def _rest(self, seconds: float) -> None:
         """Go on to the next game, or close. Someone who is at the keys decides that themselves."""

@@ -4,8 +4,10 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from dqn_snake.game.engine import DX, DY, Boards
-from dqn_snake.game.picture import CRASH, PALETTE, cell_layout
+from dqn_snake.game.engine import Boards
+from dqn_snake.game.geometry import DX, DY, Point
+from dqn_snake.game.picture import CRASH, LANE, OFF_LANE, PALETTE, cell_layout
+from dqn_snake.game.traffic import Lanes
 from dqn_snake.inputs import Size
 from dqn_snake.viewer.window import blit_centred, board_surface, pygame
 
@@ -14,6 +16,8 @@ PANEL, TRACK, TEXT, DIM = (22, 26, 31), (44, 51, 60), (228, 232, 236), (140, 150
 # Each of these means one thing.
 ACCENT, CHOSEN, INPUT = (40, 180, 175), (255, 200, 60), (150, 190, 255)
 WON, LOST = (120, 235, 110), tuple(PALETTE[CRASH].tolist())
+ARROW, AGAINST = (*PALETTE[LANE].tolist(), 115), tuple(PALETTE[OFF_LANE].tolist())
+SMALLEST_ARROW = 8  # pixels a cell; below that, arrows would only be a haze
 
 
 @cache
@@ -46,6 +50,10 @@ def side_by_side(blocks: list[pygame.Surface], width: int, gap: Size) -> pygame.
         if places and left + block.get_width() > width:
             left, top = 0, max(place.bottom for place in places) + gap[1]
         places.append(block.get_rect(topleft=(left, top)))
+    return pasted(blocks, places)
+
+
+def pasted(blocks: list[pygame.Surface], places: list[pygame.Rect]) -> pygame.Surface:
     page = pygame.Surface(places[0].unionall(places).size, pygame.SRCALPHA)
     page.blits(list(zip(blocks, places, strict=True)))
     return page
@@ -56,21 +64,46 @@ class BoardView:
 
     def __init__(self, screen: pygame.Surface, boards: Boards, room: pygame.Rect) -> None:
         self.screen, self.boards, self.room = screen, boards, room
-        size = int(boards.width[0]), int(boards.height[0])
+        self.size = int(boards.width[0]), int(boards.height[0])
         picture = board_surface(boards, room.size)
         self.place = blit_centred(screen, picture, room)
         shrunk = self.place.width / picture.get_width()
-        self.pitch, self.gap, self.origin = (n * shrunk for n in cell_layout(size, room.size))
+        self.pitch, self.gap, self.origin = (n * shrunk for n in cell_layout(self.size, room.size))
 
     def cell(self, point: np.ndarray | tuple[int, int]) -> pygame.Rect:
         left, top = np.add(self.place.topleft, self.origin + self.pitch * np.array(point))
         side = max(1, round(self.pitch - self.gap))
         return pygame.Rect(round(left), round(top), side, side)
 
+    def cell_under(self, pixel: tuple[int, int]) -> Point:
+        """It may lie off the board."""
+        x, y = (np.subtract(pixel, self.cell((0, 0)).center) / self.pitch).round().tolist()
+        return int(x), int(y)
+
     def mark_move(self, heading: int) -> None:
         """Frame the cell that this heading leads to."""
-        box = self.cell(self.boards.head[0] + (DX[heading], DY[heading])).inflate(2, 2)
+        point = self.boards.head[0] + (DX[heading], DY[heading])
+        box = self.cell(point % self.size if self.boards.wrap[0] else point).inflate(2, 2)
         pygame.draw.rect(self.screen, CHOSEN, box, max(1, min(3, int(self.pitch / 7))))
+
+    def draw_lanes(self, lanes: Lanes, against: list[tuple[np.ndarray, int]]) -> None:
+        """Faint arrows, and a mark on each move against them, given as a cell and a heading."""
+        head = self.cell(self.boards.head[0]).clip(self.screen.get_rect())
+        face = self.screen.subsurface(head).copy()
+        self.screen.set_clip(self.place)
+        for point, heading in against:
+            step = np.array([DX[heading], DY[heading]])
+            end = (point + step) % self.size  # through an edge, the mark has two halves
+            for first, second in ((point, point + step), (end - step, end)):
+                inset = -2 * round(self.pitch / 5)
+                mark = self.cell(first).union(self.cell(second)).inflate(inset, inset)
+                self.screen.fill(AGAINST, mark)
+        self.screen.set_clip(None)
+        if self.pitch >= SMALLEST_ARROW:
+            headings = tuple(lanes.columns.tolist()), tuple(lanes.rows.tolist())
+            arrows = _arrows(self.size, self.pitch, *headings, self.boards.walls()[0].tobytes())
+            self.screen.blit(arrows, np.subtract(self.cell((0, 0)).center, self.pitch / 2).tolist())
+        self.screen.blit(face, head)
 
     def box(self, width: int, height: int, inset: int = 0) -> pygame.Rect:
         """Draw a dark box near the bottom, or the top if that hides less of head and food."""
@@ -81,3 +114,25 @@ class BoardView:
         box = min(bottom, top, key=lambda place: (place.colliderect(head), place.colliderect(food)))
         pygame.draw.rect(self.screen, PANEL, box, border_radius=6)
         return box
+
+
+@lru_cache(maxsize=1)
+def _arrows(
+    size: Size, pitch: float, columns: tuple[int, int], rows: tuple[int, int], walls: bytes
+) -> pygame.Surface:
+    """An arrow between each two open cells that lie side by side."""
+    layer = pygame.Surface([round(side * pitch) for side in size], pygame.SRCALPHA)
+    is_open = ~np.frombuffer(walls, bool).reshape(size[::-1])
+    for y, x in np.argwhere(is_open[:-1] & is_open[1:]):
+        _arrow(layer, pitch * np.array([x + 0.5, y + 1]), pitch, columns[x % 2])
+    for y, x in np.argwhere(is_open[:, :-1] & is_open[:, 1:]):
+        _arrow(layer, pitch * np.array([x + 1, y + 0.5]), pitch, rows[y % 2])
+    return layer
+
+
+def _arrow(layer: pygame.Surface, middle: np.ndarray, pitch: float, heading: int) -> None:
+    along = np.array([DX[heading], DY[heading]])
+    tip, barb = middle.round() + round(0.26 * pitch) * along, max(2, round(0.12 * pitch))
+    ends = -round(0.52 * pitch) * along, barb * (along[::-1] - along), -barb * (along[::-1] + along)
+    for end in ends:
+        pygame.draw.line(layer, ARROW, tip.tolist(), (tip + end).tolist(), max(1, int(pitch / 28)))

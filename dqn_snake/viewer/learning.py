@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from dqn_checkpoint import Model
-from dqn_snake.game.engine import START_LENGTH
 from dqn_snake.game.records import Record, read_records
+from dqn_snake.game.rules import START_LENGTH
 from dqn_snake.inputs import InputError, format_board, parse_board
 from dqn_snake.storage.files import GAMES, RESULT, read_json
 from dqn_snake.storage.formats import read_tensors
@@ -70,8 +70,10 @@ def _kept_games(path: Path) -> dict[int, Record]:
 
 def _point(figures: Figures, model: Model, best: bool, records: dict[int, Record]) -> Figures:
     """One evaluation, as curve.js takes it."""
-    trained, games, board = figures["moves"], figures["games"], parse_board(figures["board"])
-    filled = (START_LENGTH + figures["mean_score"]) / math.prod(board)
+    trained, games = figures["moves"], figures["games"]
+    cells = math.prod(parse_board(figures["board"]))  # earlier releases had no walls
+    cells = START_LENGTH + figures["full_score"] if "full_score" in figures else cells
+    filled = (START_LENGTH + figures["mean_score"]) / cells
     where = _where(games, figures["board"])
     readings = [
         ("filled", "board filled, on average", filled, where),

@@ -15,13 +15,14 @@ import numpy as np
 
 from dqn_checkpoint import Model
 from dqn_snake.game import picture
-from dqn_snake.game.engine import START_LENGTH
+from dqn_snake.game.engine import DIED
 from dqn_snake.game.records import LETTERS, TO_LETTERS, Record
+from dqn_snake.game.rules import START_LENGTH
 from dqn_snake.storage.files import check_output, write_bytes
 from dqn_snake.viewer.controls import SPEEDS, starting_speed
 from dqn_snake.viewer.course import Course
 from dqn_snake.viewer.playback import LiveGame, Replay
-from dqn_snake.viewer.wording import CAUSES, SHORT_CAUSES, action_names
+from dqn_snake.viewer.wording import action_names, cause
 
 WEB = Path(__file__).with_name("web")
 MODULES = ("game", "board", "curve", "scrub", "view", "player")  # each after its imports
@@ -41,10 +42,11 @@ class Page:
     def add(self, game: Replay, label: str, about: str, evaluation: int | None = None) -> None:
         """Add a finished game. `evaluation` is its place on the curve."""
         values = _q_values(game)
-        facts = _path(game.record) | values
+        facts = _path(game.record, game.course) | values
+        facts["died"] = bool(DIED[game.boards.ending[0]])
         packed = base64.b64encode(zlib.compress(_json(facts).encode())).decode()
         self.actions = len(values["actionNames"]["U"]) if values else self.actions
-        label += f": {SHORT_CAUSES[str(game.record.ending)]}"
+        label += f": {cause(game.record.ending, short=True)}"
         label += "" if facts["won"] else f", score {game.boards.score[0]:,}"
         self.games.append(
             {"label": label, "about": about, "evaluation": evaluation, "packed": packed}
@@ -79,40 +81,47 @@ class Page:
         return f'<iframe class="dqn-snake" title="Snake" style="{style}" srcdoc="{page}"></iframe>'
 
 
-def _path(record: Record) -> dict[str, Any]:
+def _path(record: Record, course: Course) -> dict[str, Any]:
     """All that the rules decided, so that the page needs none of them."""
-    assert record.ending
-    course, meals, width = Course(record), record.meals(), record.board[0]
+    meals, width = record.meals(), record.board[0]
     trail = np.vstack([record.snake[:0:-1], course.heads]) @ (1, width)
     lanes = course.lanes._asdict().items()
     return {
         "board": record.board,
-        "walls": [],
-        "wrap": False,
-        "openCells": math.prod(record.board),
+        "walls": record.walls,
+        "wrap": record.wrap,
+        "openCells": record.open_cells,
         "strides": np.diff(trail, prepend=0).tolist(),  # these pack far better than the cells
         "headings": course.faced.translate(TO_LETTERS).decode(),
         "meals": meals,
-        "foods": course.food_spans(meals),
+        "foods": _food_spans(record, meals),
         "firstLength": len(record.snake),
         "firstScore": len(record.snake) - START_LENGTH,
-        "fullScore": math.prod(record.board) - START_LENGTH,
+        "fullScore": record.open_cells - START_LENGTH,
         "lanes": {name: [chr(LETTERS[n]) for n in headings] for name, headings in lanes},
         "offLane": np.where(course.on_lane, b"0", b"1").tobytes().decode(),
         "laneShare": course.lane_share,
         "won": record.ending == "win",
-        "cause": CAUSES[record.ending],
+        "cause": cause(record.ending),
     }
+
+
+def _food_spans(record: Record, meals: list[int]) -> list[list[int]]:
+    """For each food: its x and y, the move that brought it, and the move that ate it."""
+    brought, eaten = [0] * record.first_foods + meals, dict(zip(record.eaten(), meals, strict=True))
+    never = len(record.headings) + 1
+    foods = record.foods[: len(brought)]
+    return [[*food, brought[n], eaten.get(n, never)] for n, food in enumerate(foods)]
 
 
 def _q_values(game: Replay) -> dict[str, Any]:
     """To the two decimals that are shown. The choice is the argmax before rounding."""
     if not (isinstance(game, LiveGame) and isinstance(game.player, Model)):
         return {}
-    values, actions = np.array(game.history[:-1], np.float64), game.envs.action_dim
+    values, actions = np.array(game.choices.values, np.float64), game.envs.action_dim
     return {
         "hundredths": np.rint(100 * values).astype(np.int64).ravel().tolist(),
-        "choices": values.argmax(axis=1).tolist(),
+        "choices": game.choices.actions,
         "span": [min(0.0, values.min()), max(1e-6, values.max())],
         "actionNames": {chr(letter): action_names(actions, n) for n, letter in enumerate(LETTERS)},
     }

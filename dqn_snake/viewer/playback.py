@@ -1,45 +1,65 @@
 """One game as the window holds it: played by a model, a script or a person, or replayed."""
 
-import math
+import copy
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
-from dqn_snake.game.engine import REVERSE, TURNED, Boards
+from dqn_snake.baselines import Script
+from dqn_snake.game.engine import ENDINGS, RULE, Boards
+from dqn_snake.game.geometry import REVERSE, TURNED, Point
 from dqn_snake.game.labels import Inputs
 from dqn_snake.game.records import TAKEN, Record
 from dqn_snake.inputs import Size
-from dqn_snake.policy import Player, Policy
+from dqn_snake.policy import Player
 from dqn_snake.progress import progress_bar
-from env_snake import EVALUATION
+from dqn_snake.viewer.choices import Choices
+from dqn_snake.viewer.course import Course
+from env_snake import EVALUATION, ONLY, VectorSnakeEnv
 
 KEPT_STATES = 1000  # a large picture for every move of a long game would fill the memory
+NOBODY = Script("nobody", lambda envs: np.zeros((len(envs), 4)))  # looks on, if no model can
 
 
 class Replay:
-    """A record and a place in it. `boards` is the position after `move` moves."""
+    """A record and a place in it. `boards` is the position after `move` of its moves."""
 
     player: Player | None = None
+    origin: "LiveGame | None" = None  # the game that this one branched off, if its food was moved
 
-    def __init__(self, record: Record) -> None:
-        self.record = record
-        self.move = 0
-        self._shown: tuple[int, Boards] | None = None
+    def __init__(self, record: Record, start: Boards | None = None) -> None:
+        self.record, self.move = record, 0
+        self._start = self._shown = 0, record.position(0) if start is None else start
+        self._course: Course | None = None
 
     @property
     def boards(self) -> Boards:
-        if self._shown is None or self._shown[0] != self.move:
-            self._shown = self.move, self.record.position(self.move)
-        return self._shown[1]
+        """Played on from the position that was last shown, unless that lies ahead."""
+        move, boards = self._shown if self._shown[0] <= self.move else self._start
+        if move < self.move:
+            boards, record = boards.take(ONLY), self.record
+            foods = np.array(record.foods[boards.length[0] - len(record.snake) :])
+            boards.replay(np.frombuffer(record.headings[move : self.move], np.uint8), foods)
+            if self.at_end and record.ending == ENDINGS[RULE]:  # perhaps one in SnakeEnv.step
+                boards.games["ending"] = RULE
+            self._shown = self.move, boards
+        return boards
+
+    @property
+    def course(self) -> Course:
+        if self._course is None or len(self._course.on_lane) < len(self.record.headings):
+            self._course = Course(self.record, self.origin.course.lanes if self.origin else None)
+        return self._course
+
+    @property
+    def moves_made(self) -> int:
+        """Up to the position shown, with those before the food was moved."""
+        return self.move + (self.origin.moves_made if self.origin else 0)
 
     @property
     def at_end(self) -> bool:
         return self.record.ending is not None and self.move == len(self.record.headings)
-
-    @property
-    def values(self) -> np.ndarray | None:
-        """The player's value of each action in the position shown."""
-        return None
 
     def forward(self) -> None:
         self.seek(self.move + 1)
@@ -53,9 +73,16 @@ class Replay:
         return self
 
     def summary(self) -> str:
-        moves = len(self.record.headings)
-        score, ending = self.record.position(moves).score[0], self.record.ending or "unfinished"
-        return f"{ending} after {moves:,} moves, score {score:,}"
+        end = Replay.play_out(copy.copy(self))
+        ending, moved = self.record.ending or "unfinished", ", food moved" * bool(self.origin)
+        return f"{ending} after {end.moves_made:,} moves, score {end.boards.score[0]:,}{moved}"
+
+
+class Seen(NamedTuple):
+    """All that a player had to go on before one move."""
+
+    state: np.ndarray
+    memory: np.ndarray | None  # of a recurrent network
 
 
 class LiveGame(Replay):
@@ -64,16 +91,12 @@ class LiveGame(Replay):
     player: Player
 
     def __init__(self, player: Player, board: Size, seed: int, number: int) -> None:
-        self.player, self.policy, self.numbers = player, Policy(player), np.array([number])
-        self.envs = player.make_envs(
+        self.player, self.number = player, number
+        envs = player.make_envs(
             [board], paid=True, seed=seed, purpose=EVALUATION, first_game=number
         )
-        super().__init__(Record.begin(self.envs.boards))
-        self.total_reward = 0.0
-        self.history: list[np.ndarray] = []  # the player's values before each move
-        self.states: deque[np.ndarray] = deque(maxlen=KEPT_STATES)  # the latest that it was shown
-        self.inputs: tuple[Inputs, ...] = self.envs.observation.inputs
-        self._look()
+        self.inputs: tuple[Inputs, ...] = envs.observation.inputs
+        self._begin(envs)
 
     @property
     def at_present(self) -> bool:
@@ -84,42 +107,68 @@ class LiveGame(Replay):
         return self.envs.boards if self.at_present else super().boards
 
     @property
-    def values(self) -> np.ndarray | None:
-        return None if self.at_end else self.history[self.move]
+    def action(self) -> int | None:
+        """The player's choice in the position shown."""
+        return None if self.at_end else self.choices.actions[self.move]
 
     @property
-    def state(self) -> np.ndarray | None:
-        """What the player was given in the position shown, unless that is too long ago."""
+    def values(self) -> np.ndarray | None:
+        """The player's value of each action there."""
+        return None if self.at_end else self.choices.values[self.move]
+
+    @property
+    def seen(self) -> Seen | None:
+        """What the player was given there, unless that is too long ago."""
         ago = len(self.record.headings) - self.move
-        return self.states[-1 - ago] if ago < len(self.states) else None
+        return self._seen[-1 - ago] if ago < len(self._seen) else None
 
     def input_names(self) -> tuple[Inputs, ...]:
         """The observation's names, until a state shows that SnakeEnv makes states of its own."""
         if self.inputs:
             observed = np.asarray(self.envs.observation.function(self.envs.boards)[0], np.float32)
-            if not np.array_equal(observed, self.states[-1][-len(observed) :]):
+            if not np.array_equal(observed, self._seen[-1].state[-len(observed) :]):
                 self.inputs = ()
         return self.inputs
 
     def forward(self) -> None:
-        if self.at_present and not self.at_end:
-            self.total_reward += float(self.envs.move(np.array([self._choose()])).rewards[0])
+        if self.record.ending is None and self.at_present:
+            outcome = self.envs.move(np.array([self._next_action()]))
+            self.total_reward += float(outcome.rewards[0])
             Record.note_moves([self.record], self.envs.boards)
             self._look()
         super().forward()
 
     def play_out(self) -> Replay:
         shape = "{percentage:3.0f}% filled|{bar}| {elapsed}"
-        with progress_bar(total=math.prod(self.record.board), bar_format=shape) as bar:
+        with progress_bar(total=self.record.open_cells, bar_format=shape) as bar:
             while not self.at_end:
                 self.forward()
                 if self.move % 200 == 0:
                     bar.update(self.boards.length[0] - bar.n)
         return self
 
+    def with_food_at(self, point: Point) -> "LiveGame":
+        """A game that goes on from the position shown, with the nearest food moved to a free cell.
+
+        This one stays as it is, since its record could not tell of a food that moves. What the
+        player has seen before stays too: its memory, and the older frames of its state.
+        """
+        seen, envs = self.seen, copy.deepcopy(self.envs)
+        assert seen
+        envs.boards.put(ONLY, self.boards)
+        envs.boards.put_food(0, point)
+        envs.observe_afresh(ONLY)
+        if self.moves_made:
+            older = len(seen.state) - len(seen.state) // envs.observation.frames
+            envs.states[0, :older] = seen.state[:older]
+        branch = copy.copy(self)
+        branch.origin = self.origin if self.origin and self.move == 0 else self
+        branch._begin(envs, seen.memory)
+        return branch
+
     def chosen_heading(self) -> int:
         """Where the player would go from the position shown."""
-        asked = self.action_headings()[self.history[self.move].argmax()]
+        asked = self.action_headings()[self.choices.actions[self.move]]
         return TAKEN[self.boards.heading[0], asked]
 
     def action_headings(self) -> list[int]:
@@ -128,23 +177,31 @@ class LiveGame(Replay):
         return TURNED[self.boards.heading[0]].tolist() if turns else list(range(4))
 
     def summary(self) -> str:
-        reward = f", total reward {self.total_reward:,.1f}" if self.envs.reward else ""
-        return super().summary() + reward
+        paid = self.envs.reward and not self.origin
+        return super().summary() + (f", total reward {self.total_reward:,.1f}" if paid else "")
+
+    def _begin(self, envs: VectorSnakeEnv, memory: np.ndarray | None = None) -> None:
+        super().__init__(Record.begin(envs.boards), envs.boards.take(ONLY))
+        self.envs, self.total_reward = envs, 0.0
+        self.choices = Choices(self.player, self.number, memory)
+        self._seen: deque[Seen] = deque(maxlen=KEPT_STATES)
+        self._look()
 
     def _look(self) -> None:
-        self.states.append(self.envs.states[0])
-        self.history.append(self.policy.values(self.envs, self.numbers)[0].copy())
+        self._seen.append(Seen(self.envs.states[0], self.choices.memory()))
+        if self.record.ending is None:
+            self.choices.choose(self.envs)
 
-    def _choose(self) -> int:
-        return int(self.history[-1].argmax())
+    def _next_action(self) -> int:
+        return self.choices.actions[-1]
 
 
 class HumanGame(LiveGame):
     """A person steers. The player only looks on, to give hints."""
 
-    def __init__(self, player: Player, board: Size, seed: int, number: int) -> None:
-        super().__init__(player, board, seed, number)
-        self.turns: deque[int] = deque()  # pressed and not yet taken, one for each move
+    @property
+    def has_hints(self) -> bool:
+        return self.player.name != NOBODY.name
 
     def steer(self, heading: int) -> None:
         last = self.turns[-1] if self.turns else self.envs.boards.heading[0]
@@ -154,6 +211,10 @@ class HumanGame(LiveGame):
     def summary(self) -> str:
         return Replay.summary(self)  # the reward means nothing to a person
 
-    def _choose(self) -> int:
+    def _begin(self, envs: VectorSnakeEnv, memory: np.ndarray | None = None) -> None:
+        super()._begin(envs, memory)
+        self.turns: deque[int] = deque()  # pressed and not yet taken, one for each move
+
+    def _next_action(self) -> int:
         heading = self.turns.popleft() if self.turns else self.envs.boards.heading[0]
         return self.action_headings().index(heading)

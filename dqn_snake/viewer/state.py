@@ -1,18 +1,29 @@
-"""A picture of the state that the network got: its numbers in order, under their names."""
+"""A picture of the state that the network got: its numbers under their names."""
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import product
 
 import numpy as np
 
 from dqn_snake.game.labels import Inputs
-from dqn_snake.viewer.drawing import DIM, INPUT, PANEL, TEXT, TRACK, side_by_side, words, write
+from dqn_snake.viewer.drawing import (
+    DIM,
+    INPUT,
+    PANEL,
+    TEXT,
+    TRACK,
+    pasted,
+    side_by_side,
+    words,
+    write,
+)
 from dqn_snake.viewer.window import pygame
 
 FONT, ROW, GAP = 18, 19, 2  # pixels
 NUMBER_WIDTH, DIGIT_WIDTH, GRID_SIDE = 38, 16, 90
 PER_ROW, MOST_NUMBERS = 8, 80  # of a state that has no names; a longer one is shown as a grid
+BETWEEN = 14, 8  # pixels between two blocks, across and down
 Group = tuple[Inputs, np.ndarray]
 
 
@@ -21,17 +32,46 @@ def state_picture(state: np.ndarray, names: Sequence[Inputs], width: int) -> pyg
         state = state / 255  # as the network takes it
     if state.ndim > 1:
         return side_by_side(_planes(state, names, width), width, (12, 8))
-    sizes = [len(inputs.labels) or math.prod(inputs.shape) for inputs in names]
+    sizes = [_size(inputs) for inputs in names]
     if sum(sizes) != len(state):
         return side_by_side(_unnamed(state, width), width, (12, 8))
     groups = list(zip(names, np.split(state, np.cumsum(sizes)[:-1]), strict=True))
-    return side_by_side(list(_blocks(groups, width)), width, (12, 9))
+    return _packed(list(_blocks(groups, width)), width)
+
+
+def starred(names: Sequence[Inputs], last: int) -> list[Inputs]:
+    """The same names, with a star on the groups that lie within the last so many numbers."""
+    from_end = np.cumsum([_size(inputs) for inputs in names[::-1]])[::-1].tolist()
+    return [
+        inputs._replace(name=inputs.name + "*" * (0 < numbers <= last))
+        for inputs, numbers in zip(names, from_end, strict=True)
+    ]
+
+
+def _size(inputs: Inputs) -> int:
+    return len(inputs.labels) or math.prod(inputs.shape)
+
+
+def _packed(blocks: list[pygame.Surface], width: int) -> pygame.Surface:
+    """Each block, from the tallest on, takes the highest place that has room for it."""
+    places: list[pygame.Rect] = []
+    blocks = sorted(blocks, key=lambda block: -(block.get_height() // ROW))
+    for block in blocks:
+        lefts = {0, *(place.right + BETWEEN[0] for place in places)}
+        tops = {0, *(place.bottom + BETWEEN[1] for place in places)}
+        taken = [place.inflate(BETWEEN).inflate(BETWEEN) for place in places]
+        for top, left in product(sorted(tops), sorted(lefts)):
+            place = block.get_rect(topleft=(left, top))
+            if (left == 0 or place.right <= width) and place.collidelist(taken) < 0:
+                places.append(place)
+                break
+    return pasted(blocks, places)
 
 
 def _blocks(groups: list[Group], width: int) -> Iterator[pygame.Surface]:
-    """Neighbouring groups that have the same labels share one table."""
-    for labels, alike in groupby(groups, lambda group: group[0].labels):
-        same, numbers = zip(*alike, strict=True)
+    """Groups that have the same labels share one table."""
+    for labels in dict.fromkeys(inputs.labels for inputs, _ in groups):
+        same, numbers = zip(*(each for each in groups if each[0].labels == labels), strict=True)
         names = [inputs.name for inputs in same]
         if not labels:
             for inputs, cells in zip(same, numbers, strict=True):
@@ -73,15 +113,20 @@ def _table(rows: Sequence[str], columns: Sequence[str], numbers: np.ndarray) -> 
     table = pygame.Surface((lefts[-1] - GAP, ROW * (len(rows) + 1)), pygame.SRCALPHA)
     for column, left, width in zip(columns, lefts, widths, strict=False):
         write(table, column, (left + width // 2, ROW // 2), DIM, "center", FONT)
-    for index, (row, values) in enumerate(zip(rows, numbers.tolist(), strict=True), start=1):
-        write(table, row, (0, index * ROW + ROW // 2), TEXT, "midleft", FONT)
-        for value, left, width in zip(values, lefts, widths, strict=False):
-            _number(table, value, pygame.Rect(left, index * ROW, width, ROW - GAP))
+    values, shades = numbers.tolist(), _shades(numbers).tolist()
+    for index, row in enumerate(rows):
+        top = (index + 1) * ROW
+        write(table, row, (0, top + ROW // 2), TEXT, "midleft", FONT)
+        for value, shade, left, width in zip(
+            values[index], shades[index], lefts, widths, strict=False
+        ):
+            cell = pygame.Rect(left, top, width, ROW - GAP)
+            table.fill(shade, cell)
+            _number(table, value, cell)
     return table
 
 
 def _number(table: pygame.Surface, value: float, cell: pygame.Rect) -> None:
-    table.fill(_shades(np.array(value)).tolist(), cell)
     text = f"{value:.0f}" if value.is_integer() or abs(value) >= 10 else f"{value:.2f}"
     colour = PANEL if abs(value) > 0.55 else TEXT if value else DIM
     write(table, text, (cell.centerx, cell.centery + 1), colour, "center", FONT)

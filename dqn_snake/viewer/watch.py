@@ -46,7 +46,7 @@ def _draw(screen: pygame.Surface, boards: Boards, index: int, progress: float) -
 
     screen.fill(PANEL, (0, top, width, CAPTION_HEIGHT))
     size = int(boards.width[index]), int(boards.height[index])
-    score = f"Score {boards.score[index]:,} of {size[0] * size[1] - START_LENGTH:,}"
+    score = f"Score {boards.score[index]:,} of {boards.open_cells[index] - START_LENGTH:,}"
     write(screen, f"{score} on {format_board(size)}", (MARGIN, top + 9), TEXT)
     write(screen, f"{progress:.0%} trained", (width - MARGIN, top + 9), TEXT, "topright")
     about = f"Training board {index + 1:,} of {len(boards):,}, with some exploring moves"

@@ -1,22 +1,19 @@
 """What the window and the page both call things."""
 
-from dqn_snake.game.engine import REVERSE
+from dqn_snake.game.geometry import REVERSE
 
-CAUSES = {
-    "win": "Won: the board is full",
-    "wall": "Lost: hit a wall",
-    "rule": "Ended by an added rule",
-    "body": "Lost: hit its own body",
-    "stall": "Lost: too long without food",
-}
-SHORT_CAUSES = {
-    "win": "won",
-    "wall": "hit a wall",
-    "body": "hit itself",
-    "stall": "stalled",
-    "rule": "ended by a rule",
+ENDINGS = {  # at length, and for a list
+    "win": ("Won: the board is full", "won"),
+    "wall": ("Lost: hit a wall", "hit a wall"),
+    "body": ("Lost: hit its own body", "hit itself"),
+    "stall": ("Lost: too long without food", "stalled"),
+    "rule": ("Ended by an added rule", "ended by a rule"),
 }
 HEADING_NAMES, TURN_NAMES = ("up", "down", "left", "right"), ("turn left", "straight", "turn right")
+
+
+def cause(ending: str | None, short: bool = False) -> str:
+    return ENDINGS[str(ending)][short]
 
 
 def action_names(actions: int, heading: int) -> list[str]:

@@ -32,7 +32,7 @@ export function drawBoard(canvas, game, position, colours, withLanes) {
   for (const food of position.foods) {
     drawDisc(pen, food, radius, colours.food);
   }
-  drawDisc(pen, position.snake[0], radius, position.crashed ? colours.crash : colours.head);
+  drawDisc(pen, position.snake[0], radius, position.dead ? colours.crash : colours.head);
   drawEyes(pen, position.snake[0], position.facing);
 }
 

@@ -40,7 +40,7 @@ class Game {
       facing: STEPS[this.headings[move]],
       foods: this.foods.filter(([, , from, until]) => from <= move && move < until),
       score: this.firstScore + eaten,
-      crashed: move > this.steps,
+      dead: this.died && move === this.moves,
     };
   }
 
