@@ -49,6 +49,8 @@ class Games(NamedTuple):
 
 def play() -> None:
     args = make_parser().parse_args()
+    if args.gif and (args.games not in (None, 1) or args.speed is not None):
+        raise InputError("a GIF is one game at its own speed; give it without --games and --speed")
     for kind in ("gif", "html"):
         if path := getattr(args, kind):
             check_output(path, kind, [args.replay])
@@ -127,9 +129,11 @@ def make_parser() -> Parser:
 
 
 def recorded_games(args: argparse.Namespace) -> Games:
-    given = args.model, args.agent, args.board, args.walls, args.wrap, args.foods
+    given = args.model, args.agent, args.board, args.seed, args.walls, args.wrap, args.foods
     if args.human or any(flag is not None for flag in given):
-        raise InputError("a replay has its own player, board and rules; give --replay without them")
+        raise InputError(
+            "a replay has its own player, board, rules and seed; give --replay without them"
+        )
     records, first = read_records(args.replay), args.game - 1
     if first >= len(records):
         raise InputError(f"{args.replay} holds {len(records)} games; give a lower --game")
@@ -145,7 +149,8 @@ def live_games(args: argparse.Namespace, model: Model | None = None) -> Games:
     seed = random.randrange(10**6) if args.seed is None else args.seed
     title, who, kind = player.name, f"with {player.name}", LiveGame
     if args.human:
-        title, who, kind = "you", f"with hints from {player.name}", HumanGame
+        title, kind = "you", HumanGame
+        who = "without hints" if player.name == NOBODY.name else f"with hints from {player.name}"
     about = f"Playing on {describe_game(player, board)} {who}, seed {seed}."
     numbers = range(args.game - 1, args.game - 1 + (args.games or 1))
     folder = named_run(args)

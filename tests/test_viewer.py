@@ -25,6 +25,7 @@ from dqn_snake.game.picture import (
     FOOD,
     FRAME,
     GROUND,
+    PALETTE,
     WALLS,
     board_picture,
     cell_layout,
@@ -522,6 +523,19 @@ def test_a_gif_is_the_same_live_and_replayed(monkeypatch):
     assert Image.open("live.gif").n_frames > 50
 
 
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--gif a.gif --games 2",
+        "--gif a.gif --speed 5",
+        "--replay a --seed 0",
+        "--replay a --no-wrap",
+    ],
+)
+def test_a_flag_that_would_do_nothing_is_refused(flags):
+    assert "without" in refuse("play", flags)
+
+
 def test_a_gif_drops_frames_to_keep_its_size(monkeypatch):
     monkeypatch.setattr(snake_gif, "MAX_BYTES", 60_000)
     game = LiveGame(load_model("lanes"), (6, 6), 0, 0).play_out()
@@ -565,6 +579,14 @@ def test_watching_shows_a_large_square_board_that_explores_little(written):
     window.glance(VectorSnakeEnv(sizes).boards, 0.25)
     window.close()
     assert written[:2] == ["Score 0 of 141 on 12x12", "25% trained"] and "14 of 16" in written[2]
+
+
+def test_watching_counts_only_the_open_cells(written):
+    envs, window = VectorSnakeEnv([(12, 12)], walls="cross"), watch.TrainingWindow()
+    window.glance(envs.boards, 0.25)
+    assert (picture() == PALETTE[WALLS]).all(axis=2).any()
+    window.close()
+    assert written[0] == f"Score 0 of {141 - len(envs.boards.wall_cells(0))} on 12x12"
 
 
 def test_watching_changes_nothing_and_closing_leaves_it_training(monkeypatch):

@@ -3,7 +3,7 @@
 import { STEPS } from "./game.js";
 
 const THICKNESS = 0.74;
-const SMALLEST_ARROW = 8; // pixels a cell; below that, arrows would only be a haze
+const SMALLEST_ARROW = 10; // pixels a cell; below that, arrows would only be a haze
 
 export function drawBoard(canvas, game, position, colours, withLanes) {
   const [width, height] = game.board;
