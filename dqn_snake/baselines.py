@@ -26,8 +26,8 @@ class Script:
     rules: Rules = PLAIN
 
     def check_board(self, board: Size) -> None:
-        if self.preferences is cycle and board[0] % 2 and board[1] % 2:
-            raise InputError(f"no cycle covers a {format_board(board)} board; make one side even")
+        if self.preferences is cycle:
+            _check_tour(board, self.rules)
 
     def make_envs(
         self, sizes: Sequence[Size], paid: bool = False, **options: Any
@@ -47,7 +47,7 @@ def random(envs: VectorSnakeEnv) -> np.ndarray:
 
 
 def greedy(envs: VectorSnakeEnv) -> np.ndarray:
-    """Towards the food by any safe move."""
+    """Towards the nearest food by any safe move."""
     offset = envs.boards.food_offset
     distance = abs(offset[:, :1] - DX) + abs(offset[:, 1:] - DY)
     allowed = envs.safe_moves & (np.arange(4) != REVERSE[envs.boards.heading, None])
@@ -57,8 +57,12 @@ def greedy(envs: VectorSnakeEnv) -> np.ndarray:
 def cycle(envs: VectorSnakeEnv) -> np.ndarray:
     """One fixed tour of all cells. A win takes about cells ** 2 / 4 moves."""
     boards = envs.boards
+    for size, rules in boards.levels:
+        _check_tour(size, rules)
+        if size != boards.size(0):
+            raise InputError("the cycle agent plays boards of one size at a time")
     x, y = boards.head.T
-    onward, back = _both_ways(int(boards.width[0]), int(boards.height[0]))[:, y, x]
+    onward, back = _both_ways(*boards.size(0))[:, y, x]
     faces_back = onward == REVERSE[boards.heading]  # then it goes round the other way
     return np.eye(4)[np.where(faces_back, back, onward)]
 
@@ -83,6 +87,14 @@ AGENTS = {
     "cycle": Script("the cycle agent", cycle),
     "lanes": Script("the lanes agent", lanes, "features", "lanes"),
 }
+
+
+def _check_tour(board: Size, rules: Rules) -> None:
+    if rules.walls:
+        raise InputError("the cycle agent's tour does not go round walls; try --agent lanes")
+    if board[0] % 2 and board[1] % 2:
+        tour = "cycle of this agent" if rules.wrap else "cycle"
+        raise InputError(f"no {tour} covers a {format_board(board)} board; make one side even")
 
 
 @cache

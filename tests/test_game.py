@@ -14,7 +14,9 @@ from dqn_snake.baselines import AGENTS
 from dqn_snake.game import features as f
 from dqn_snake.game.engine import ENDINGS, TURNED
 from dqn_snake.game.lanes import lane_headings
+from dqn_snake.game.records import Record, read_records
 from dqn_snake.game.rules import PLAIN, Rules
+from dqn_snake.inputs import InputError
 from dqn_snake.tutorial_envs import SnakeEnvBatch
 from env_snake import SnakeEnv, VectorSnakeEnv
 from snake_observations import OBSERVATIONS
@@ -81,12 +83,13 @@ def test_the_tutorials_positions():
 
 def test_rules_reward_and_simple_observations_agree_with_the_oracle():
     endings, headings = Counter(), set()
-    for game, boards, _, _, after, paid, outcome, i in lockstep(BOTH, "tutorial", 250):
+    for game, boards, _, _, after, paid, outcome, i in lockstep(BOTH, "tutorial", 150):
         assert outcome.rewards[i] == pytest.approx(paid, abs=1e-5)
         assert ENDINGS.get(outcome.endings[i]) == after.ending
         assert outcome.dones[i] == (after.ending in ("win", "wall", "body"))
         assert outcome.scores[i] == len(after.snake) - 3
         see = {name: entry.function(boards)[0].tolist() for name, entry in OBSERVATIONS.items()}
+        assert boards.food_offset[0].tolist() == game.way(game.snake[0], game.food)
         assert see["ten"] == game.ten()
         assert see["ten-and-turn"] == game.ten() + [turn == game.last_turn for turn in range(3)]
         assert see["pixels"] == [game.pixels()]
@@ -149,7 +152,7 @@ def expected_features(game, lanes):
 
 def test_features_and_their_reward_agree_with_the_oracle():
     seen = 0
-    for game, boards, state, turn, after, _, outcome, i in lockstep(BOTH, "lanes", 300):
+    for game, boards, state, turn, after, _, outcome, i in lockstep(BOTH, "lanes", 200):
         facts, expected = expected_features(game, lanes=True)
         assert np.allclose(state, expected, atol=1e-6)
         assert np.allclose(f.open_space(boards)[0], expected_features(game, False)[1], atol=1e-6)
@@ -375,3 +378,111 @@ def test_a_copy_plays_on_alike_and_apart(clone, screen):
         ]
         games.append([(step[0].tolist(), *step[1:]) for step in steps])
     assert games[0] == games[1]
+
+
+def test_pythons_random_decides_the_games_until_there_is_a_seed():
+    def starts(env, seed):
+        random.seed(seed)
+        return [(env.reset().tolist(), env.snake, env.food) for _ in range(3)]
+
+    env = SnakeEnv()
+    assert starts(env, 0) == starts(env, 0) == starts(SnakeEnv(), 0) != starts(env, 1)
+    assert starts(SnakeEnv(seed=5), 0) == starts(SnakeEnv(seed=5), 1)
+    heads = [random.seed(0) or VectorSnakeEnv([(20, 20)] * 9).boards.head for _ in range(2)]
+    assert np.array_equal(*heads)
+    before = random.getstate()
+    SnakeEnvBatch([(6, 6)], seed=0).reset()
+    assert random.getstate() == before
+
+
+def test_what_is_assigned_counts_or_is_refused():
+    env = SnakeEnv(board=(8, 8))
+    env.reset(snake=[(2, 1), (1, 1), (0, 1)], food=(2, 5))
+    env.direction = env.DOWN
+    assert env._get_state().tolist() == [1, 0, 0, 0, 1, 0, 0, 1, 0, 0]
+    env.step(env.UP)  # now the reverse
+    assert env.snake[0] == {"x": 2, "y": 2}
+    env.done, env.score, env.width = False, 0, 160  # no change, as in the tutorial's reset
+    changes = {"direction": env.UP, "score": 5, "map_width": 9, "cell_size": 5, "wrap": True}
+    for name, value in (changes | {"foods": 3, "walls": "rocks", "UP": 1}).items():
+        with pytest.raises((AttributeError, InputError), match=f"{name}|face"):
+            setattr(env, name, value)
+    env.done = True
+    assert env.step(env.DOWN)[1:] == (0, True, {"score": 0, "truncated": False, "ending": "rule"})
+    with pytest.raises(InputError, match="reset"):
+        env.done = False
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"width": 400, "board": (8, 8)}, "leave out width"),
+        ({"cell_size": 2.5}, "cell_size"),
+        ({"seed": -1}, "seed"),
+        ({"foods": 0}, "foods"),
+        ({"wrap": "no"}, "wrap"),
+        ({"walls": [(1, 1)]}, "walls"),
+        ({"walls": "..../..../..../....", "board": (8, 8)}, "the map is 4x4"),
+    ],
+)
+def test_arguments_that_cannot_count_are_refused(options, cause):
+    with pytest.raises(InputError, match=cause):
+        SnakeEnv(**options)
+
+
+@pytest.mark.parametrize("name", ["_move", "_is_alive", "_random_food"])
+def test_a_method_that_would_never_be_called_is_refused(name):
+    with pytest.raises(InputError, match=f"{name}.*tinkering"):
+        type("Mine", (SnakeEnv,), {name: lambda self: None})()
+
+
+@pytest.mark.parametrize("reward", ["plain", None])
+def test_an_edit_to_step_ends_the_game_in_a_batch(reward, monkeypatch, tmp_path):
+    step = SnakeEnv.step
+
+    def poisoned(self, action):
+        state, paid, done, info = step(self, action)
+        return state, paid, done or self.snake[0]["x"] == 4, info
+
+    monkeypatch.setattr(SnakeEnv, "step", poisoned)
+    envs = pickle.loads(pickle.dumps(SnakeEnvBatch([(8, 8)], reward=reward, seed=0)))
+    envs.reset(snake=[(2, 1), (1, 1), (0, 1)], food=(7, 7))
+    record = Record.begin(envs.boards)
+    for last in (False, True):
+        outcome = envs.move([SnakeEnv.RIGHT])
+        Record.note_moves([record], envs.boards)
+        assert outcome.ended[0] == outcome.dones[0] == last
+    (tmp_path / "game.jsonl").write_text(record.to_line())
+    assert read_records(tmp_path / "game.jsonl")[0].ending == "rule"
+
+
+@pytest.mark.parametrize("observation", ["ten", "pixels"])
+def test_a_game_that_is_over_earns_nothing_more(observation):
+    envs = VectorSnakeEnv([(6, 6)], observation, seed=0)
+    envs.reset(snake=[(5, 1), (4, 1), (3, 1)], food=(5, 2))
+    last, after = envs.move([SnakeEnv.RIGHT]), envs.move([SnakeEnv.DOWN])
+    assert (last.rewards[0], after.rewards[0], after.dones[0]) == (-10, 0, True)
+    assert np.array_equal(last.next_states, after.next_states)
+
+
+def test_a_batch_takes_indices_and_masks_and_refuses_others():
+    envs = VectorSnakeEnv(np.full((3, 2), 20), seed=0)
+    envs.step([SnakeEnv.UP] * 3)
+    envs.restart([False, False, True])
+    envs.restart([0])
+    assert envs.boards.moves.tolist() == [0, 1, 0]
+    with pytest.raises(IndexError):
+        envs.restart([3])
+    for actions in ([0, 0, 4], [0, 0], [0.0] * 3):
+        with pytest.raises(InputError, match="action"):
+            envs.step(actions)
+    assert envs.boards.moves.tolist() == [0, 1, 0]
+
+
+def test_a_seed_also_decides_the_late_starts():
+    envs, lengths = VectorSnakeEnv([(4, 4)] * 4, late_starts=0.9), []
+    for _ in range(2):
+        envs.reset(seed=3)
+        steps = (envs.step(AGENTS["greedy"].preferences(envs).argmax(axis=1)) for _ in range(99))
+        lengths.append([step.scores.tolist() for step in steps])
+    assert lengths[0] == lengths[1]

@@ -45,7 +45,7 @@ def test_np_random_decides_the_games():
 
 def pair(mode=AutoresetMode.NEXT_STEP, **options):
     """Our batched engine, and Gymnasium's own loop over single environments."""
-    options |= {"num_envs": 4, "board": (5, 4), "reward": "clipped"}
+    options = {"num_envs": 4, "board": (5, 4), "reward": "clipped"} | options
     ours = gymnasium.make_vec(SNAKE, autoreset_mode=mode, **options)
     assert isinstance(ours, GymnasiumVectorSnakeEnv)
     sync = {"vectorization_mode": "sync", "vector_kwargs": {"autoreset_mode": mode}}
@@ -171,3 +171,61 @@ def test_stable_baselines3_learns():
             over = any(endings)
         scores.append(info["score"])
     assert np.mean(scores) > 8  # random play scores about 0.2
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_make_vec_plays_alike_under_every_rule(mode):
+    rules = {"walls": "rocks", "wrap": True, "foods": 3}
+    envs = pair(mode, board=(8, 8), observation="image", max_episode_steps=9, **rules)
+    states, _ = agree(envs, "reset", seed=4)
+    assert ((states[:, 2] > 0).sum(axis=(1, 2)) >= 3).all()
+    assert play_alike(envs).min() > 5
+
+
+def test_a_map_gives_the_board():
+    walls = "#..../..#../...../....#"
+    for env in (gymnasium.make, gymnasium.make_vec):
+        assert env(SNAKE, walls=walls, observation="pixels").reset()[0].shape[-2:] == (4, 5)
+
+
+def test_info_is_numbers_and_booleans_with_the_same_keys():
+    env, seen = gymnasium.make(SNAKE, board=(4, 4)), set()
+    env.action_space.seed(0)
+    snake = [(1, 1), (1, 2), (2, 2), (2, 1)]
+    for seed in range(60):
+        infos, over = [env.reset(seed=seed, options={"snake": snake})[1]], False
+        while not over:
+            action = env.action_space.sample()
+            mask = env.unwrapped.action_masks()
+            *_, terminated, truncated, info = env.step(action)
+            assert info["died"] != mask[action] or mask.all()
+            assert info["died"] == (info["hit_wall"] or info["hit_body"]) == terminated
+            infos, over = [*infos, info], terminated or truncated
+        for info in infos:
+            assert {key: type(info[key]) for key in info} == {"score": int} | dict.fromkeys(
+                FLAGS, bool
+            )
+            seen |= {key for key in info if info[key]}
+    assert {"hit_wall", "hit_body"} <= seen
+
+
+def test_a_trapped_snake_may_take_any_action():
+    envs = gymnasium.make_vec(SNAKE, 2, board=(4, 4))
+    envs.reset(options={"snake": [(0, 0), (1, 0), (1, 1), (0, 1), (0, 2)]})
+    envs.reset(options={"snake": [(0, 0), (1, 0), (2, 0)], "reset_mask": np.array([False, True])})
+    assert envs.action_masks().tolist() == [[True] * 4, [False, True, False, False]]
+    assert envs.step(np.array([0, 1]))[1].dtype == np.float64
+
+
+def test_np_random_decides_the_games_of_a_batch():
+    both = [gymnasium.make_vec(SNAKE, 4, observation="nearby") for _ in range(2)]
+    assert not np.array_equal(*(envs.reset()[0] for envs in both))
+    for envs in both:
+        envs.np_random = np.random.default_rng(5)
+    assert np.array_equal(*(envs.reset()[0] for envs in both))
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_an_unknown_option_is_refused(make):
+    with pytest.raises(InputError, match="unknown option 'apple'"):
+        make(SNAKE).reset(options={"apple": (1, 1)})

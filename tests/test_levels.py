@@ -2,16 +2,29 @@
 
 import copy
 import json
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
 
 import numpy as np
+import oracle
 import pytest
+from helpers import ROOT, copy_project, snippets
 
 from dqn_snake.baselines import AGENTS
+from dqn_snake.game.engine import ENDINGS
+from dqn_snake.game.groups import GROUPS, State
 from dqn_snake.game.records import Record, read_records
-from dqn_snake.game.rules import PLAIN, Rules
+from dqn_snake.game.rules import PLAIN, WALLS, Rules, map_of, read_walls
+from dqn_snake.inputs import InputError
 from dqn_snake.tutorial_envs import SnakeEnvBatch
-from env_snake import VectorSnakeEnv
+from env_snake import SnakeEnv, VectorSnakeEnv
+from snake_observations import OBSERVATIONS
 
+MAP = "#..../..#../...../....#"
 LATER = [((8, 8), Rules("rocks")), ((6, 4), Rules(wrap=True, foods=3)), ((4, 4), PLAIN)]
 
 
@@ -61,3 +74,230 @@ def test_each_board_moves_on_with_its_next_game(kind):
             assert boards.open_cells[i] == (~boards.walls()[i]).sum()
             assert all(boards.life()[i, y, x] > 0 for x, y in boards.snake(i))
     assert moved.all() and envs.late_starts.used.reshape(3, -1).any(axis=1).all()
+
+
+def random_level(rng, wrap, foods):
+    """Walls are strewn until they make a map that is accepted: just those that the oracle joins."""
+    while True:
+        size = tuple(rng.integers(4, 8, 2).tolist())
+        walls = np.argwhere(rng.random(size) < rng.uniform(0, 0.45)).tolist()
+        game = oracle.Game(*size, [(1, 0), (0, 0)], walls=walls, wrap=wrap)
+        game.snake, cells = [], list(filter(game.inside, game.cells()))
+        lines = ([oracle.add(c, step, n) for n in range(4)] for c in cells for step in oracle.STEPS)
+        has_room = any(all(map(game.inside, line)) for line in lines)
+        if has_room and len(game.reach(cells[0], game.beside)) == game.area:
+            return size, Rules(map_of(size, walls), wrap, foods), walls
+        with pytest.raises(InputError, match="cannot be reached" if has_room else "no room"):
+            Rules(map_of(size, walls), wrap, foods)
+
+
+@pytest.mark.parametrize(("wrap", "foods"), list(product([False, True], [1, 2, 7, 99])))
+def test_random_levels_give_the_oracles_games(wrap, foods):
+    rng, endings = np.random.default_rng([wrap, foods]), set()
+    sizes, rules, walls = zip(*(random_level(rng, wrap, foods) for _ in range(30)), strict=True)
+    envs = VectorSnakeEnv(sizes, seed=foods, rules=rules)
+    boards, games = envs.boards, [None] * len(sizes)
+    for _ in range(150):
+        for i, game in enumerate(games):
+            if game is None or game.ending:
+                snake = boards.snake(i).tolist()
+                game = games[i] = oracle.Game(*sizes[i], snake, [], walls[i], wrap)
+                assert all(map(game.inside, game.snake)) and not game.blocked(game.at(1, 0))
+            lying = list(map(tuple, boards.foods(i).tolist()))
+            assert lying[: len(game.foods)] == game.foods and not any(map(game.blocked, lying))
+            assert len(set(lying)) == min(foods, game.area - len(game.snake))
+            game.foods = lying
+            assert list(map(tuple, boards.snake(i).tolist())) == game.snake
+            assert envs.states[i].tolist() == game.ten()
+        actions = (rng.random((len(sizes), 4)) + 0.95 * envs.safe_moves).argmax(axis=1)
+        outcome = envs.step(actions)
+        assert np.allclose(outcome.rewards, list(map(oracle.Game.step, games, actions)), atol=1e-5)
+        assert list(map(ENDINGS.get, outcome.endings)) == [game.ending for game in games]
+        endings |= {game.ending for game in games}
+    assert {"wall", "body"} <= endings
+
+
+def test_the_stall_and_the_win_count_the_open_cells():
+    env = SnakeEnv(walls=MAP, wrap=True)
+    env.reset(snake=[(2, 2), (1, 2), (0, 2)], food=(1, 0))
+    assert [env.step(env.RIGHT)[3]["ending"] for _ in range(3 * 17)] == [None] * 50 + ["stall"]
+    env = SnakeEnv(walls="..../####/####/####", seed=0)  # the last meal is the first
+    assert env.step(env.direction)[3] == {"score": 1, "truncated": False, "ending": "win"}
+    assert env.walls == [{"x": x, "y": y} for y in (1, 2, 3) for x in range(4)] and not env.foods
+
+
+@pytest.mark.parametrize("walls", WALLS)
+def test_named_walls_fit_every_board_and_can_be_filled(walls):
+    sizes = [*product(range(4, 14), repeat=2), (256, 256), (4, 256)]
+    assert VectorSnakeEnv(sizes, walls=walls).boards.open_cells[-2] < 256 * 256
+    envs = VectorSnakeEnv([(12, 10)] * 4, "features", None, seed=0, walls=walls)
+    while not envs.move(AGENTS["lanes"].preferences(envs).argmax(axis=1)).ended.all():
+        pass
+    assert (envs.boards.filled == 1).all() and (envs.boards.open_cells < 120).all()
+
+
+def test_rocks_are_blocks_apart_and_drawn_from_the_seed():
+    envs = VectorSnakeEnv([(20, 20)] * 50, walls="rocks", seed=1)
+    walls = envs.boards.walls()
+    blocks = walls[:, ::2, ::2]
+    assert np.array_equal(blocks.repeat(2, axis=1).repeat(2, axis=2), walls)
+    assert walls.mean() == pytest.approx(0.08, abs=0.002)
+    assert blocks[:, 1:-1, 1:-1].sum() == blocks.sum()
+    for board in blocks:
+        assert all(board[y - 1 : y + 2, x - 1 : x + 2].sum() == 1 for y, x in np.argwhere(board))
+    envs.reset()
+    assert len({board.tobytes() for board in (*walls, *envs.boards.walls())}) == 100
+    envs.reset(seed=1)
+    assert np.array_equal(envs.boards.walls(), walls)
+
+
+def test_a_position_lies_among_the_boards_own_walls():
+    env = SnakeEnv(board=(12, 12), walls="rocks", wrap=True, foods=3, seed=0)
+    snake, foods, walls = env.snake, env.foods, env.walls
+    env.reset(snake=snake, food=foods)
+    assert (env.snake, env.foods, env.walls) == (snake, foods, walls)
+    env.reset(snake=[(0, 0), (11, 0), (10, 0)], food=(0, 11))
+    assert (env.direction, env.food, len(env.foods)) == (env.RIGHT, {"x": 0, "y": 11}, 3)
+    with pytest.raises(InputError, match="on the wall"):
+        env.reset(snake=snake, food=walls[0])
+    with pytest.raises(InputError, match="4 foods"):
+        env.reset(snake=snake, food=[(x, 0) for x in range(4)])
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["{}", "{}\n", "\ufeff{}\n", "\n \n{}  \n\n\t\n"],
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", " \r"])
+def test_a_map_is_read_as_people_save_it(text, line_end):
+    Path("my map.txt").write_bytes(text.format(MAP.replace("/", line_end)).encode())
+    rules = Rules("my map.txt")
+    assert (rules, rules.board) == (Rules(Path("my map.txt")), (5, 4))
+    assert rules.walls == read_walls(rules.walls) == MAP
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("/..../.../..../....", "line 3: 3 cells, but the first row has 4"),
+        ("..../....//..../....", "line 3: 0 cells"),
+        ("..../..S./..../....", "line 2, column 3: 'S' is neither"),
+        ("..../. ../..../....", "line 2, column 2: ' ' is neither"),
+        ("..../..../..##/..#.", "row 4, column 4 cannot be reached from row 1, column 1"),
+        ("...#/#.../..#./.#..", "no room to start"),
+        ("####/####/####/####", "no room to start"),
+        ("/".join(["." * 257] * 4), "257x4 board is out of range"),
+        ("..../....", "4x2 board is out of range"),
+        ("." * 2**21, "too large"),
+        (" / ", "is empty"),
+        ("....".encode("utf-16").decode("latin-1"), "UTF-8"),
+    ],
+    ids=range(12),
+)
+def test_a_bad_map_gets_one_line(text, cause):
+    Path("map.txt").write_bytes(text.replace("/", "\n").encode("latin-1"))
+    with pytest.raises(InputError, match=f"^map.txt.*{cause}.*$"):
+        Rules("map.txt")
+
+
+def test_walls_that_cannot_be_had_are_refused(monkeypatch):
+    for name in ("rock", "."):
+        with pytest.raises(InputError, match="neither a map's file nor one of: rocks"):
+            Rules(name)
+    monkeypatch.setitem(WALLS, "solid", lambda size, rng: np.ones(size))
+    for board, cause in [((6, 6), "no room"), ((6, 8), "the shape must be")]:
+        with pytest.raises(InputError, match=f"'solid' on 6x{board[1]}: {cause}"):
+            SnakeEnv(board=board, walls="solid")
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("rules", [Rules("rocks"), Rules(wrap=True), Rules(foods=3)])
+def test_a_scripted_player_understands_a_rule_or_refuses_it(agent, rules):
+    script = replace(AGENTS[agent], rules=rules)
+    if agent == "cycle" and rules.walls:
+        with pytest.raises(InputError, match="walls"):
+            script.check_board((8, 8))
+        return
+    envs = script.make_envs([(8, 8)] * 8, seed=0)
+    while not envs.move(script.preferences(envs).argmax(axis=1)).ended.all():
+        pass
+    least = {"random": 0.04, "greedy": 0.25, "cycle": 1, "lanes": 0.99}
+    assert envs.boards.filled.mean() >= least[agent]
+
+
+def test_greedy_goes_the_short_way_round():
+    envs = VectorSnakeEnv([(12, 12)], wrap=True)
+    envs.reset(snake=[(5, 0), (4, 0), (3, 0)], food=(5, 10))
+    assert greedy(envs).tolist() == [SnakeEnv.UP]
+
+
+def test_a_state_is_its_groups_side_by_side():
+    boards = VectorSnakeEnv([(7, 9), (8, 8)], seed=0, walls="rocks").boards
+    state = State(*reversed(GROUPS))
+    assert np.array_equal(state(boards), np.hstack([State(name)(boards) for name in state.names]))
+    hidden = [GROUPS[name].value_only for name in state.names]
+    assert hidden == sorted(hidden) and state.value_only == 26
+    with pytest.raises(InputError, match="choose from"):
+        State("food").without("tail")
+
+
+def test_the_page_names_every_input():
+    page = (ROOT / "docs/game.md").read_text("utf-8")
+    for name, group in GROUPS.items():
+        assert f"| `{name}` | {group.size} |" in page
+    for name in ("close", "far-sight", "nearby", "sight"):
+        state = OBSERVATIONS[name].function
+        assert f"| `{name}` | {state.size} numbers" in page
+        assert f"| `{name}` | " + ", ".join(f"`{group}`" for group in state.names) + " |" in page
+    names = {}
+    exec(*snippets("docs/game.md"), names)
+    assert names["envs"].boards.width.tolist() == [12, 10]
+
+
+def test_the_rule_the_walls_and_the_groups_of_the_tinkering_page(tmp_path):
+    """With a longer first snake as well, since the engine is compiled anew anyway."""
+    project = copy_project(tmp_path / "project")
+    page, chinese = (
+        (ROOT / f"docs/tinkering{end}.md").read_text("utf-8") for end in ("", ".zh-CN")
+    )
+    diff, walls = (re.search(f"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("diff", "py"))
+    groups = re.search(r'OBSERVATIONS\["aged"\].*', page)[0]
+    assert diff in chinese and walls in chinese and groups in chinese
+    old, new = (re.sub(r"(?m)^.", "", text) for text in (re.sub(r"(?m)^\+.*\n", "", diff), diff))
+    for name, before, after, end in [
+        ("dqn_snake/game/engine.py", old, new, ""),
+        ("dqn_snake/game/rules.py", "START_LENGTH = 3", "START_LENGTH = 5", ""),
+        ("dqn_snake/game/walls.py", "", "", walls),
+        ("snake_observations.py", "", "", groups),
+    ]:
+        source = (project / name).read_text("utf-8")
+        assert before in source
+        (project / name).write_text(source.replace(before, after) + "\n\n" + end, "utf-8")
+    program = """
+import json, sys
+sys.path[:0] = sys.argv[1:]
+from helpers import succeed
+from dqn_snake.game.records import read_records
+from env_snake import SnakeEnv, VectorSnakeEnv
+from pathlib import Path
+from snake_observations import OBSERVATIONS
+
+assert OBSERVATIONS["aged"].function.size == 93 + 8 - 1
+boards = VectorSnakeEnv([(8, 8)] * 200, walls="scattered").boards
+assert ((boards.life() > 0).sum(axis=(1, 2)) == 5).all() and boards.open_cells.min() < 60
+env = SnakeEnv(board=(8, 8), reward="plain")
+assert env.reset(snake=[(4, y) for y in (3, 2, 1, 0)] + [(3, 0)], food=(7, 7))[1] == 1
+assert env.step(env.DOWN)[1:3] == (-4, True)
+
+succeed("train_dqn", "--preset lab --steps 20k --evaluations 1")
+for who in ("", "--agent cycle --board 8"):
+    print(succeed("evaluate_dqn", who, "--games 50 --jobs 1 --json --record games.jsonl"))
+assert read_records(Path("games.jsonl"))[0].ending == "rule"
+succeed("play", "--gif game.gif --seed 0")
+assert "rule after" in succeed("play", "--agent cycle --board 8 --gif game.gif")
+"""
+    command = [sys.executable, "-c", program, project, ROOT / "tests"]
+    text = subprocess.check_output(command, text=True).strip()
+    model, end = json.JSONDecoder().raw_decode(text)
+    assert model["mean_score"] > 5 and model["endings"]["rule"] < 10
+    assert json.loads(text[end:])["endings"]["rule"] == 50

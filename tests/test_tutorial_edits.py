@@ -7,6 +7,8 @@ import sys
 import pytest
 from helpers import ROOT, copy_project, same_weights
 
+from dqn_evaluation import play_games
+from env_snake import SnakeEnv
 from train_dqn import train
 
 SHORT = {"steps": 260, "warmup": 70, "warmup_unit": "moves", "board": "8x8", "evaluations": 1}
@@ -78,3 +80,17 @@ def test_an_edit_changes_what_is_learned(file, edits, facts, tmp_path):
     assert "Starting anew" in done.stdout and "Continuing 'parts' from 150" in done.stdout
     if facts[:2] == [10, 128]:
         assert not same_weights("runs/edited", "runs/edited-old1")
+
+
+def test_a_rule_in_step_also_ends_the_games_of_an_evaluation(monkeypatch):
+    step = SnakeEnv.step
+
+    def poisoned(self, action):
+        state, reward, _, info = step(self, action)
+        if self.snake[0]["x"] >= 2 and not self.done:
+            self.done, reward = True, -10.0
+        return state, reward, self.done, info
+
+    monkeypatch.setattr(SnakeEnv, "step", poisoned)
+    games = play_games(train("tutorial", **SHORT).model, (12, 12), 8)
+    assert {(game.ending, game.moves) for game in games} == {("rule", 1)}
