@@ -1,10 +1,11 @@
 """A network's greedy moves in many games at once, each exactly as if it were played alone."""
 
 import math
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
-import torch
 from torch import nn
 
 from dqn_snake.inputs import InputError
@@ -15,6 +16,9 @@ from q_network import Actor, Architecture
 # number n always takes row n % SLOTS of a block of SLOTS rows, whatever else is being played.
 SLOTS = 64
 CLEAR = 1e-3  # a lead that no rounding can undo, for values of about 1
+FEW = 8  # for up to this many states, a call into torch costs more than its arithmetic
+
+ShortCut = Callable[[np.ndarray], np.ndarray]  # from states to Q-values, give or take a shift
 
 
 class Greedy:
@@ -27,7 +31,15 @@ class Greedy:
         self.actors = [Actor(network, slots) for _ in range(math.ceil(games / slots))]
         dtype = np.uint8 if architecture.in_bytes else np.float32
         self.batch = np.zeros((len(self.actors), slots, *architecture.state_shape), dtype)
-        self.short_cut = self._find_short_cut(network)
+
+        actor = self.actors[0]
+        self.for_many: ShortCut | None = None
+        self.for_few: ShortCut | None = None
+        if not actor.recurrent and actor.device.type == "cpu":
+            ways = [partial(actor.q_values, relative=relative) for relative in (True, False)]
+            self.for_many = self.for_few = self._first_faithful(ways)
+            if layers := _tower_layers(network):
+                self.for_few = self._first_faithful([partial(_through, layers), *ways])
 
     def q_values(self, states: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """(games, actions). Call this or `actions` once per move: it advances a memory."""
@@ -43,38 +55,43 @@ class Greedy:
 
     def actions(self, states: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """The argmax of `q_values`. Only a close call needs those, blocks and all."""
-        if self.short_cut is None:
+        short_cut = self.for_few if len(states) <= FEW else self.for_many
+        if short_cut is None:
             return self.q_values(states, numbers).argmax(axis=1)
-        actions, all_clear = _clear_winners(self._quickly(self.short_cut, states))
+        actions, all_clear = _clear_winners(short_cut(states.astype(self.batch.dtype)))
         if not all_clear:
             close = actions < 0
             actions[close] = self.q_values(states[close], numbers[close]).argmax(axis=1)
         return actions
 
-    def _quickly(self, function: Any, states: np.ndarray) -> np.ndarray:
-        with torch.inference_mode():
-            return function(torch.from_numpy(states.astype(self.batch.dtype))).numpy()
-
-    def _find_short_cut(self, network: nn.Module) -> Any:
-        """The network's advantages, or else the network itself on a batch of any size.
-
-        Either must rank the actions as the Q-values do. An edit to `forward` may have ended that.
-        """
-        actor, rng = self.actors[0], np.random.default_rng(0)
-        if actor.recurrent or actor.device.type != "cpu":
-            return None
-        noise = rng.random((SLOTS, *self.batch.shape[2:]), np.float32)
+    def _first_faithful(self, short_cuts: Sequence[ShortCut]) -> ShortCut | None:
+        """One that rates the actions as the Q-values do. An edit to `forward` can end that."""
+        noise = np.random.default_rng(0).random((SLOTS, *self.batch.shape[2:]), np.float32)
         noise = noise * 255 if self.batch.dtype == np.uint8 else noise * 2 - 1
         noise[::2] = noise[::2].round()  # many inputs are just 0 or 1
         states = noise.astype(self.batch.dtype)
-        q_values = actor.q_values(states)[1:]
-        for function in (getattr(network, "advantages", None), network):
-            if callable(function):
-                with np.errstate(all="ignore"):
-                    shift = self._quickly(function, states[1:]) - q_values
-                    if np.ptp(shift, axis=1).max() < CLEAR / 4:
-                        return function
+        q_values, parts = self.actors[0].q_values(states.copy()), np.split(states, SLOTS // FEW)
+        for short_cut in short_cuts:
+            with suppress(ValueError), np.errstate(all="ignore"):  # as when shapes do not fit
+                shift = np.concatenate([short_cut(part.copy()) for part in parts]) - q_values
+                if np.ptp(shift, axis=1).max() < CLEAR / 4:
+                    return short_cut
         return None
+
+
+def _tower_layers(network: nn.Module) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The weights and biases of its tower for the advantages, as views that follow any training."""
+    layers = getattr(network, "advantage_tower", nn.Sequential()).modules()
+    dense = [layer for layer in layers if isinstance(layer, nn.Linear) and layer.bias is not None]
+    return [(layer.weight.detach().numpy().T, layer.bias.detach().numpy()) for layer in dense]
+
+
+def _through(layers: list[tuple[np.ndarray, np.ndarray]], states: np.ndarray) -> np.ndarray:
+    (weight, bias), *rest = layers
+    x = states[:, : len(weight)].dot(weight) + bias
+    for weight, bias in rest:
+        x = np.maximum(x, 0).dot(weight) + bias
+    return x
 
 
 @kernel
