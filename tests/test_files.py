@@ -6,6 +6,7 @@ import os
 import shlex
 import shutil
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -172,3 +173,10 @@ def test_a_suggested_command_keeps_a_name_whole(name, monkeypatch):
         words = list(shell)
         given = parser.parse_args(words[next(i for i, w in enumerate(words) if "--" in w) :])
         assert (given.resume, given.watch) == (name, True)
+
+
+def test_training_does_not_load_tensorflow_where_that_is_installed():
+    Path("tensorflow.py").write_text("raise SystemExit('it was loaded')")
+    code = "import sweep_dqn, dqn_snake.storage.writer as w; w.SummaryWriter('x').close()"
+    paths = os.pathsep.join([".", str(ROOT)])
+    subprocess.run([sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": paths}, check=True)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from dqn_snake.startup import stop_signals
@@ -28,6 +29,7 @@ def own_torch(seed: int) -> Iterator[None]:
     with _ONE_AT_A_TIME, torch.random.fork_rng(devices=[]):
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # a second thread only gets in the way
+        np.finfo(np.float32), np.finfo(np.float64)  # or NumPy 2.1 warns of the next line later on
         torch.set_flush_denormal(True)  # Adam's tiny averages would slow the CPU down
         torch.manual_seed(seed)
         try:

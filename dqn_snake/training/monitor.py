@@ -10,12 +10,12 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from torch.utils.tensorboard import SummaryWriter
 
 from dqn_agent import DQNAgent
 from dqn_snake.game.engine import ENDINGS, Boards
 from dqn_snake.game.picture import board_picture
 from dqn_snake.progress import progress_bar
+from dqn_snake.storage.writer import SummaryWriter
 from dqn_snake.training.config import UNITS, Config, as_typed
 from env_snake import Outcome
 
