@@ -9,35 +9,34 @@ import dqn_snake.startup  # noqa: F401
 # isort: split
 import argparse
 import hashlib
-import itertools
-import re
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 from tqdm import tqdm
 
 from dqn_checkpoint import RUNS
-from dqn_snake.cli import Parser, run_script, typed
+from dqn_snake.cli import Parser, add_rule_flags, run_script, typed
+from dqn_snake.game.rules import PLAIN
 from dqn_snake.inputs import (
     TUTORIAL_BOARD,
     InputError,
+    Size,
     check_name,
     format_board,
     parse_board,
     whole,
 )
 from dqn_snake.progress import progress_bar
-from dqn_snake.settings import OneOf
 from dqn_snake.storage.files import check_writable
 from dqn_snake.sweep import report, store
 from dqn_snake.sweep.comparison import SCORE, compare
+from dqn_snake.sweep.grid import combine, parse_values
 from dqn_snake.sweep.job import Job
 from dqn_snake.sweep.output import as_csv, write_together
 from dqn_snake.sweep.runners import run_locally, run_on_cluster
-from dqn_snake.training.config import Config, all_settings, as_typed
 from dqn_snake.training.folder import RunFolder
-from dqn_snake.training.planning import DEVICES, make_plan
+from dqn_snake.training.planning import DEVICES, Plan
 from dqn_snake.training.presets import PRESETS
 from snake_observations import OBSERVATIONS
 from train_dqn import identify
@@ -48,10 +47,18 @@ FOR_COMPARING = ("compare", "tags", "log", "name")  # all other flags are for tr
 def parse_arguments() -> argparse.Namespace:
     parser = Parser(description=__doc__)
     add = parser.add_argument
-    presets = typed(OneOf("preset", PRESETS))
-    add("--preset", nargs="+", type=presets, default=["default"], help=", ".join(PRESETS))
-    add("--seeds", nargs="+", metavar="N", type=typed(whole(0)), default=[0, 1, 2], help="0 1 2")
-    add("--steps", metavar="N", type=typed(whole(1)), help="moves of training for every job")
+    presets = typed(lambda name: check_name("preset", name, PRESETS))
+    add(
+        "--preset",
+        nargs="+",
+        metavar="NAME",
+        type=presets,
+        default=["default"],
+        help=f"train these presets, out of: {', '.join(PRESETS)}",
+    )
+    seeds, count = typed(whole(0)), typed(whole(1, 10**7))
+    add("--seeds", nargs="+", metavar="N", type=seeds, default=[0, 1, 2], help="default: 0 1 2")
+    add("--steps", metavar="N", type=typed(whole(1)), help="train every model for N moves")
     add(
         "--set",
         nargs="+",
@@ -59,25 +66,36 @@ def parse_arguments() -> argparse.Namespace:
         default=[],
         type=typed(parse_values),
         metavar="FIELD=V1,V2",
-        help="values of any setting of train_dqn.py, as lr=1e-3,3e-3 or hidden=64+64,128+128",
+        help="try these values of a setting of train_dqn.py, as in lr=1e-3,3e-3, "
+        "hidden=64+64,128+128 or walls=none,rocks",
     )
-    add("--board", metavar="WxH", type=typed(parse_board), help="evaluate every model on this")
-    add("--games", metavar="N", type=typed(whole(1, 10**7)), default=100, help="per model: 100")
-    add("--jobs", metavar="N", type=typed(whole(1)), help="at once (default: one per core)")
+    add("--board", metavar="WxH", type=typed(parse_board), help="evaluate on this board")
+    add("--games", metavar="N", type=count, default=100, help="evaluate in N games (default: 100)")
+    add("--jobs", metavar="N", type=count, help="do N jobs at once (default: one for each core)")
     add("--scheduler", metavar="ADDRESS", help="run the jobs on this Dask cluster")
-    add("--device", choices=DEVICES, default="auto", help="for training")
+    add("--device", choices=DEVICES, default="auto", help="train on this device")
+    add_rule_flags(
+        parser,
+        "Each model is evaluated by the rules that it learned, unless you change them here. "
+        "To train by other rules, use --set.",
+    )
 
     add = parser.add_argument_group("the plot").add_argument
-    add("--compare", nargs="+", metavar="RUN", help='names, folders or patterns, as "lstm-*"')
+    add(
+        "--compare",
+        nargs="+",
+        metavar="RUN",
+        help='train nothing, and plot these runs: names, folders, or patterns such as "lstm-*"',
+    )
     add(
         "--tags",
         nargs="+",
         metavar="TAG",
         default=[SCORE],
-        help=f"a panel each; A+B share one ({SCORE})",
+        help=f"plot each of these curves in a panel, which A+B share (default: {SCORE})",
     )
-    add("--log", nargs="*", metavar="TAG", help="a logarithmic scale, for these tags or for all")
-    add("--name", help="of the result files under runs/ (default: made from the command)")
+    add("--log", nargs="*", metavar="TAG", help="use a logarithmic scale for these tags, or all")
+    add("--name", help="name the result files under runs/ (default: made from the command)")
     args = parser.parse_args()
     for name, value in vars(args).items():
         if args.compare and name not in FOR_COMPARING and value != parser.get_default(name):
@@ -86,50 +104,31 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
-def parse_values(text: str) -> tuple[str, list[Any]]:
-    """Read `lr=1e-3,3e-3`. The parts of one list value are joined by plus signs."""
-    name, equals, listed = text.partition("=")
-    name = check_name("setting", name.strip("- ").replace("-", "_"), all_settings())
-    if not equals or name == "seed":
-        raise InputError(f"write '{text}' as FIELD=V1,V2, and give seeds with --seeds")
-    parse, values = all_settings()[name].parse, re.split("[,，]", listed)  # noqa: RUF001
-    if isinstance(all_settings()[name].default, tuple):
-        return name, [tuple(map(parse, value.split("+"))) for value in values]
-    return name, [parse(value) for value in values]
-
-
-def combine(args: argparse.Namespace) -> dict[str, Config]:
-    """Every combination of the presets and the listed values, by its label."""
-    grid: dict[str, list[Any]] = {}
-    for name, values in [*args.set, *([("steps", [args.steps])] if args.steps else [])]:
-        grid[name] = list(dict.fromkeys(grid.get(name, []) + values))
-    configs = {}
-    for preset, *values in itertools.product(args.preset, *grid.values()):
-        settings = dict(zip(grid, values, strict=True))
-        varied = [f"{n}={'+'.join(as_typed(v))}" for n, v in settings.items() if len(grid[n]) > 1]
-        configs[" ".join([preset, *varied])] = PRESETS[preset].changed(**settings)
-    return configs
-
-
 def plan(args: argparse.Namespace) -> report.Groups:
     """Every job, checked before the first one starts."""
-    configs = combine(args)
-    own_boards = {(config.board or [TUTORIAL_BOARD])[0] for config in configs.values()}
-    if not args.board and len(own_boards) > 1:
-        raise InputError("these models train on different boards; give one to compare on: --board")
-    board, groups = args.board or min(own_boards), {}
-    for label, config in configs.items():
-        try:
-            memory = make_plan(config, "cpu" if args.scheduler else args.device).memory
-        except InputError as error:
-            raise InputError(f"{label}: {error}") from None
+    steps = [parse_values(f"steps={args.steps}")] if args.steps else []
+    plans = combine(args.preset, args.set + steps, "cpu" if args.scheduler else args.device)
+    given = {name: rule for name in asdict(PLAIN) if (rule := getattr(args, name)) is not None}
+    groups = {}
+    for label, each in plans.items():
+        config, rules = each.config, replace(each.config.rules, **given)
+        board = args.board or rules.board or _common_board(plans.values())
+        if rules.board not in (None, board):
+            raise InputError(f"the map is not {format_board(board)}; drop --board, or the map")
         if OBSERVATIONS[config.observation].one_size and config.board[0] != board:
             size = format_board(board)
             raise InputError(f"{label} cannot be evaluated on {size}; add --set board={size}")
-        job = Job(config, board, args.games, identify, identify(config), memory, args.device)
+        about = args.games, identify, identify(config), each.memory, args.device, rules
         seeds = dict.fromkeys(args.seeds)
-        groups[label] = [replace(job, config=config.changed(seed=seed), files={}) for seed in seeds]
+        groups[label] = [Job(config.changed(seed=seed), board, *about) for seed in seeds]
     return groups
+
+
+def _common_board(plans: Iterable[Plan]) -> Size:
+    boards = {(plan.config.board or [TUTORIAL_BOARD])[0] for plan in plans}
+    if len(boards) > 1:
+        raise InputError("these models train on different boards; give one to compare on: --board")
+    return boards.pop()
 
 
 def work(jobs: dict[str, Job], args: argparse.Namespace) -> None:
@@ -159,9 +158,7 @@ def work(jobs: dict[str, Job], args: argparse.Namespace) -> None:
 def sweep(args: argparse.Namespace) -> int:
     groups = plan(args)
     jobs = {job.name: job for group in groups.values() for job in group}
-    stem = result_stem(
-        args, "sweep", [(name, jobs[name].board, args.games) for name in sorted(jobs)]
-    )
+    stem = result_stem(args, "sweep", [(name, jobs[name].test) for name in sorted(jobs)])
     for job in jobs.values():
         store.recall(job)
     work(jobs, args)
@@ -170,9 +167,13 @@ def sweep(args: argparse.Namespace) -> int:
         raise InputError("every job failed, so there are no results to write")
 
     rows = report.summarise(groups)
-    print(f"\nMean +- standard deviation over seeds; {args.games} games a model.")
+    print(f"\nMean +- standard deviation over seeds; {args.games} games for each model.")
     print(report.table(rows) + "\n")
-    curves = compare(runs, args.tags, args.log)
+    try:
+        curves = compare(runs, args.tags, args.log)
+    except InputError as error:  # only now is it known which tags the runs have logged
+        print(write_together(stem, {".csv": as_csv(rows)}))
+        raise InputError(f"{error}. The runs are kept, so the mended command is quick") from None
     files = {".csv": as_csv(rows), ".png": curves.png(), "-curves.csv": as_csv(curves.table)}
     print(write_together(stem, files))
     print("For HParams: tensorboard --logdir=runs")

@@ -102,10 +102,12 @@ def add_player_flags(parser: Parser) -> None:
     who.add_argument(
         "--model",
         metavar="FILE",
-        help="a model file, a run's folder or name, or a bundled model's name "
+        help="play this model: a file, a run's folder or name, or a bundled model's name "
         f"(default: {LATEST} if it is there, else the bundled 'default')",
     )
-    who.add_argument("--agent", metavar="NAME", help=f"a scripted player: {', '.join(AGENTS)}")
+    who.add_argument(
+        "--agent", metavar="NAME", help=f"play a script in place of a model: {', '.join(AGENTS)}"
+    )
     add = parser.add_argument
     add(
         "--board",
@@ -114,7 +116,12 @@ def add_player_flags(parser: Parser) -> None:
         help="the size of the board, such as 20x20 (default: the model's own, or 40x30)",
     )
     add("--seed", metavar="N", type=typed(whole(0)), help="the same seed gives the same games")
-    rules = parser.add_argument_group("rules", "A model plays by its own, unless you change them.")
+    add_rule_flags(parser, "A model plays by its own rules, unless you change them here.")
+
+
+def add_rule_flags(parser: Parser, about: str) -> None:
+    """A rule that is not given is None."""
+    rules = parser.add_argument_group("rules", about)
     rules.add_argument(
         "--walls",
         metavar="X",

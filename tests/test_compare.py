@@ -114,8 +114,34 @@ def test_the_spread_by_hand():
         (10, 2, 12, 8**0.5, 10, 14),
         (20, 1, 20, None, 20, 20),
     ]
-    assert comparison.figure.axes[0].lines[0].get_ydata().tolist() == [2, 3, 12, 20]
-    assert "17 +- 4.24" in repr(comparison)
+    lines = comparison.figure.axes[0].lines
+    assert [line.get_ydata().tolist() for line in lines] == [[2, 3, 12], [20]]
+    assert "10 (the longest run has 20)  12 +- 2.83" in repr(comparison)
+
+
+def test_runs_on_other_boards_or_by_other_rules_are_never_averaged():
+    run("a", {1: 1}, seed=0, board=[[6, 6]])
+    run("b", {1: 5}, seed=1, board=[[8, 8]])
+    run("c", {1: 7}, seed=2, board=[[8, 8]])
+    run("d", {1: 9}, seed=3, board=[[8, 8]], wrap=True)
+    expected = {"all (on 6x6)": 1, "all (on 8x8)": 2, "all (on 8x8, wrapping edges)": 1}
+    assert sizes(compare({"all": "*"})) == expected
+    assert "8x8" in repr(compare(["b", "c"])) and compare("a").table[0]["board"] == "6x6"
+
+
+def test_the_seeds_of_a_mix_are_one_group():
+    settings = {"mix": "wide", "envs": 16, "steps": 16, "eval_games": 1, "eval_moves": 5}
+    results = [train_dqn.train("lab", seed=seed, **settings) for seed in (0, 1)]
+    assert list(sizes(compare(results)).values()) == [2]
+
+
+def test_a_name_is_no_formula_in_the_csv():
+    for name in ("=1+1", "@SUM(1,2)", "-x"):
+        log(Path("runs", name), {"greedy/score": {1: -1}})
+    compare("*").save("out")
+    rows = list(csv.DictReader(Path("out.csv").read_text().splitlines()))
+    assert [row["setting"] for row in rows] == ["'-x", "'=1+1", "'@SUM(1,2)"]
+    assert rows[0]["mean"] == "-1.0"
 
 
 def test_panels_and_scales():

@@ -15,6 +15,7 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import sweep_dqn
+from dqn_agent import ALGORITHMS, DQNAgent
 from dqn_snake.inputs import InputError
 from dqn_snake.storage.curves import read_curves
 from dqn_snake.sweep import job, runners
@@ -122,6 +123,40 @@ def test_only_an_edit_to_what_the_jobs_use_trains_them_again(started, monkeypatc
     monkeypatch.setitem(REWARDS, "tutorial", REWARDS["unused"])
     assert "of which 1 are" in succeed("sweep_dqn", SMALL, "--seeds 0")
     assert started.count("train_dqn") == 2
+
+
+def test_a_mistyped_tag_costs_neither_the_table_nor_the_runs(started):
+    status, _ = call("sweep_dqn", SMALL, "--seeds 0 --tags los")
+    assert "unknown tag 'los'" in status and len(rows("runs/out.csv")) == 1
+    assert "of which 0 are" in succeed("sweep_dqn", SMALL, "--seeds 0 --tags loss")
+
+
+def test_a_setting_is_varied_only_where_it_is_used(started, monkeypatch):
+    class Mine(DQNAgent):
+        def __init__(self, *arguments, bonus=0.0, **options):
+            super().__init__(*arguments, **options)
+
+    monkeypatch.setitem(ALGORITHMS, "mine", Mine)
+    assert "it needs --algorithm mine" in refuse("sweep_dqn", SMALL, "bonus=1,2")
+    succeed("sweep_dqn", SMALL, "algorithm=dqn,mine bonus=1,-1e-05 --seeds 0")
+    labels = [row["setting"].removeprefix("tutorial algorithm=") for row in rows("runs/out.csv")]
+    assert labels == ["dqn", "mine bonus=1.0", "mine bonus=-1e-05"] and len(finished()) == 3
+
+
+def test_a_sweep_varies_the_rules_and_scores_each_model_under_any(started):
+    Path("map.txt").write_text("......\n.##...\n" + "......\n" * 4)
+    flags = SMALL, "walls=none,map.txt --seeds 0"
+    succeed("sweep_dqn", *flags)
+    assert [(row["setting"], row["rules"]) for row in rows("runs/out.csv")] == [
+        ("tutorial walls=none", "plain rules"),
+        ("tutorial walls=map.txt", "a map of 2 wall cells"),
+    ]
+    started.clear()
+    succeed("sweep_dqn", *flags, "--walls none --wrap")
+    assert started == ["evaluate_dqn"] * 2
+    evaluate = "--walls none --wrap --games 10 --json --model"
+    scores = {json.loads(succeed("evaluate_dqn", evaluate, r))["mean_score"] for r in finished()}
+    assert {float(row["mean_score"]) for row in rows("runs/out.csv")} == scores
 
 
 def test_a_worker_with_other_code_refuses_the_job(monkeypatch):

@@ -31,7 +31,8 @@ def compare(
     `tags`: a panel for each. Tags share one as "a+b", as ("a", "b"), or as a pattern, "endings/*".
     `log`: True, or the tags whose panels get a logarithmic scale.
     """
-    groups = {label: list(map(read_curves, some)) for label, some in group_runs(runs).items()}
+    found = group_runs(runs)
+    groups = {label: list(map(read_curves, group.folders)) for label, group in found.items()}
     logged = sorted({tag for group in groups.values() for curves in group for tag in curves})
     shown = [_match(panel, logged) for panel in ([tags] if isinstance(tags, str) else tags)]
     if not (shown and all(shown)):
@@ -39,16 +40,20 @@ def compare(
     every = [tag for panel in shown for tag in panel]
     on_log = (every if log else []) if isinstance(log, bool) else _match(log, every)
     curves = {
-        label: {tag: found for tag in every if (found := [run[tag] for run in group if tag in run])}
+        label: {tag: some for tag in every if (some := [run[tag] for run in group if tag in run])}
         for label, group in groups.items()
     }
-    return Comparison(curves, [Panel(tags, any(tag in on_log for tag in tags)) for tags in shown])
+    panels = [Panel(tags, any(tag in on_log for tag in tags)) for tags in shown]
+    return Comparison(curves, panels, {label: group.board for label, group in found.items()})
 
 
 class Comparison:
     """What `compare` found. As the last line of a notebook's cell, it shows itself."""
 
-    def __init__(self, curves: dict[str, dict[str, list[Curve]]], panels: list[Panel]) -> None:
+    def __init__(
+        self, curves: dict[str, dict[str, list[Curve]]], panels: list[Panel], boards: dict[str, str]
+    ) -> None:
+        self.boards = boards  # where each label's greedy games were played
         self.curves = curves  # curves[label][tag] has one for each run
         self.spreads = {
             label: {tag: spread(runs) for tag, runs in tags.items()}
@@ -60,7 +65,9 @@ class Comparison:
     def table(self) -> list[dict[str, Any]]:
         """A row for each plotted point."""
         return [
-            {"setting": label, "tag": tag} | dict(zip(Spread._fields, point, strict=True))
+            {"setting": label, "tag": tag}
+            | dict(zip(Spread._fields, point, strict=True))
+            | {"board": self.boards[label]}
             for label, tags in self.spreads.items()
             for tag, columns in tags.items()
             for point in zip(*(column.tolist() for column in columns), strict=True)
@@ -76,13 +83,17 @@ class Comparison:
         return write_together(Path(stem), {".csv": as_csv(self.table), ".png": self.png()})
 
     def __repr__(self) -> str:
-        lines = [["no.", "setting", "tag", "runs", "last value"]]
-        for number, (label, tags) in enumerate(self.curves.items(), 1):
-            for tag, runs in tags.items():
-                last = spread([Curve(np.zeros(1), run.values[-1:]) for run in runs])
-                deviation = f" +- {last.std[0]:.3g}" if len(runs) > 1 else ""
-                value = f"{last.mean[0]:.4g}{deviation}"
-                lines.append([str(number), label, tag, str(len(runs)), value])
+        """Each group at the last move that all of its runs reached."""
+        lines = [["no.", "setting", "tag", "board", "runs", "moves", "value"]]
+        for number, (label, tags) in enumerate(self.spreads.items(), 1):
+            for tag, curve in tags.items():
+                last = np.flatnonzero(curve.runs == curve.runs.max())[-1]
+                runs, moves = curve.runs[last], f"{curve.moves[last]:,}"
+                if last < len(curve.moves) - 1:
+                    moves += f" (the longest run has {curve.moves[-1]:,})"
+                value = f"{curve.mean[last]:.4g}"
+                value += f" +- {curve.std[last]:.3g}" if runs > 1 else ""
+                lines.append([str(number), label, tag, self.boards[label], str(runs), moves, value])
         return aligned(lines)
 
     def _repr_png_(self) -> bytes:

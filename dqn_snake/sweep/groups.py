@@ -1,19 +1,23 @@
 """From what a user calls some runs to labelled groups of runs that differ only in their seed."""
 
 import glob
+import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dqn_checkpoint import RUNS
 from dqn_snake import edits
-from dqn_snake.inputs import InputError
+from dqn_snake.game.rules import NEXT_ROW, PLAIN, Rules
+from dqn_snake.inputs import InputError, format_board
 from dqn_snake.storage.curves import find_run, is_run
-from dqn_snake.storage.files import CONFIG
+from dqn_snake.storage.files import CONFIG, RESULT
 from dqn_snake.training.config import Config, as_typed
-from dqn_snake.training.folder import RunFolder
+from dqn_snake.training.folder import EVALUATIONS, RunFolder
+
+UNKNOWN = "?"
 
 
 @dataclass
@@ -26,20 +30,37 @@ class Recipe:
     def matches(self, other: "Recipe") -> bool:
         if not self.settings or self.settings != other.settings:
             return False
-        if None in (self.about["code"], other.about["code"]):
-            return all(self.about[key] == other.about[key] for key in ("version", "code", "init"))
-        edited = edits.changes(self.about["code"], other.about["code"])
-        return self.about["init"] == other.about["init"] and not edited
+        if self.about["init"] != other.about["init"]:
+            return False
+        if self.about["code"] and other.about["code"]:
+            return not edits.changes(self.about["code"], other.about["code"])
+        older = self.about.get("older_code")  # which can only be told from its own kind
+        return older is not None and older == other.about.get("older_code")
 
 
-def group_runs(runs: Any) -> dict[str, list[Path]]:
+class Group(NamedTuple):
+    """Runs whose curves may be averaged."""
+
+    folders: list[Path]
+    board: str  # on which the greedy games were played, with any rules
+
+
+def group_runs(runs: Any) -> dict[str, Group]:
     if isinstance(runs, Mapping):
         groups = {str(label): find_runs(some) for label, some in runs.items()}
     else:
         groups = _by_recipe(find_runs(runs))
     if not groups or not all(groups.values()):
         raise InputError("there are no runs to compare; give at least one for each label")
-    return groups
+    by_board: dict[tuple[str, str], list[Path]] = {}
+    for label, folders in groups.items():
+        for folder in folders:
+            by_board.setdefault((label, _board_of(folder)), []).append(folder)
+    mixed = len({board for _, board in by_board} - {UNKNOWN}) > 1 or len(by_board) > len(groups)
+    return {
+        label + f" (on {board})" * mixed: Group(folders, board)
+        for (label, board), folders in by_board.items()
+    }
 
 
 def find_runs(runs: Any) -> list[Path]:
@@ -85,11 +106,15 @@ def _by_recipe(folders: list[Path]) -> dict[str, list[Path]]:
     return labelled
 
 
+def _run(folder: Path) -> RunFolder:
+    return RunFolder(folder.resolve().name, folder.resolve().parent)
+
+
 def _read_recipe(folder: Path) -> tuple[Recipe, Any]:
     path = folder / CONFIG
     if not path.exists():  # the curves of a loop of the user's own
         return Recipe({}, {}), None
-    about = RunFolder(folder.resolve().name, folder.resolve().parent).about()
+    about = _run(folder).about()
     # Not a Config, which would refuse a reward that only a notebook knows.
     settings = Config().as_dict() | about["settings"]
     return Recipe(settings, about), settings.pop("seed")
@@ -100,8 +125,29 @@ def _label(recipe: Recipe, recipes: list[Recipe]) -> str:
     preset = recipe.settings.get("preset", "")
     kin = [other.settings for other in recipes if other.settings.get("preset") == preset]
     words = [
-        f"{name}={'+'.join(as_typed(value)) or 'none'}"
+        f"{name}={_short(name, value)}"
         for name, value in recipe.settings.items()
         if any(other.get(name, value) != value for other in kin)
     ]
     return " ".join(words if words and len(kin) == len(recipes) else [preset, *words])
+
+
+def _short(name: str, value: Any) -> str:
+    if name == "walls" and NEXT_ROW in value:
+        return f"map-{edits.digest(value)[:4]}"
+    return "+".join(as_typed(value)) or "none"
+
+
+def _board_of(folder: Path) -> str:
+    settings, board = _read_recipe(folder)[0].settings, UNKNOWN
+    if (folder / RESULT).exists():
+        board = _run(folder).result()["validations"][0]["board"]
+    elif (folder / EVALUATIONS).exists():
+        board = json.loads((folder / EVALUATIONS).read_bytes().splitlines()[0])["board"]
+    elif settings.get("board"):
+        board = format_board(settings["board"][0])
+    if not settings:
+        return board
+    walls = _short("walls", settings["walls"]) if settings["walls"] else ""
+    others = Rules("", settings["wrap"], settings["foods"])
+    return ", ".join(filter(None, [board, walls, str(others) * (others != PLAIN)]))

@@ -18,6 +18,7 @@ from typing import Any
 
 from dqn_checkpoint import RUNS
 from dqn_snake import edits
+from dqn_snake.game.rules import PLAIN, Rules
 from dqn_snake.inputs import Size, format_board
 from dqn_snake.storage.files import RESULT
 from dqn_snake.training.config import Config
@@ -37,6 +38,7 @@ class Job:
     code: dict[str, Any]  # what that gave where the sweep was started
     memory: float  # bytes that its training needs, beyond the libraries
     device: str = "auto"
+    rules: Rules = PLAIN  # to evaluate by
     trained: bool = False  # only the evaluation is left to do
     figures: dict[str, Any] | None = None
     error: str | None = None
@@ -45,6 +47,12 @@ class Job:
     @property
     def name(self) -> str:
         return default_name(self.config)
+
+    @property
+    def test(self) -> str:
+        """All that its figures depend on, besides the model."""
+        rules = "" if self.rules == PLAIN else f" by {self.rules!r}"
+        return f"{self.games} games on {format_board(self.board)}{rules}"
 
 
 class ScriptFailed(Exception):
@@ -98,7 +106,10 @@ def run_here(job: Job, scripts: Scripts) -> Job:
     try:
         if not job.trained:
             scripts.run("train_dqn", *flags(job.config), "--device", job.device, "--no-copy")
-        model = ["--model", RUNS / job.name, "--board", format_board(job.board)]
+        model: list[object] = ["--model", RUNS / job.name, "--board", format_board(job.board)]
+        if job.rules.walls != job.config.rules.walls:
+            model += ["--walls", job.rules.walls or "none"]
+        model += ["--wrap" if job.rules.wrap else "--no-wrap", "--foods", job.rules.foods]
         output = scripts.run("evaluate_dqn", *model, "--games", job.games, "--jobs=1", "--json")
         job.figures = json.loads(output)
     except (ScriptFailed, OSError) as failure:

@@ -23,7 +23,7 @@ def as_csv(rows: list[dict[str, Any]]) -> bytes:
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]))
     writer.writeheader()
-    writer.writerows(rows)
+    writer.writerows({name: _as_text(cell) for name, cell in row.items()} for row in rows)
     # Without the mark at its start, Excel garbles a file with Chinese in it.
     return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")
 
@@ -46,6 +46,12 @@ def write_together(stem: Path, files: dict[str, bytes]) -> str:
     for path, data in new.items():
         write_bytes(path, data)
     return said
+
+
+def _as_text(cell: Any) -> Any:
+    """A spreadsheet would run a name such as =1+1 as a formula, but not after an apostrophe."""
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
 
 
 def _width(text: str) -> int:

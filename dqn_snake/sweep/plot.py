@@ -44,6 +44,8 @@ def draw(spreads: dict[str, dict[str, Spread]], panels: list[Panel]) -> Figure:
     lines = [Line2D([], [], color=colour, linewidth=3) for colour in colours]
     banded = any(tag.runs.max() > 1 for tags in spreads.values() for tag in tags.values())
     title = "line: mean over seeds; band: lowest to highest" if banded else None
+    if any(np.ptp(tag.runs) for tags in spreads.values() for tag in tags.values()):
+        title = f"{title}; faint: not all runs" if title else "faint: not all runs"
     legend = figure.legend(
         lines, ["-"] * len(lines), loc="outside lower center", title=title, frameon=False
     )
@@ -81,10 +83,7 @@ def _draw_panel(
         key.append(Line2D([], [], color=colours[0] if alone else "black", linestyle=dash))
         for tags, colour in zip(spreads.values(), colours, strict=True):
             if curve := tags.get(tag):
-                dot = "." if len(curve.moves) <= FEW_POINTS else None
-                axes.plot(curve.moves, curve.mean, color=colour, linestyle=dash, marker=dot)
-                band = curve.moves, curve.min, curve.max
-                axes.fill_between(*band, color=colour, alpha=0.18, linewidth=0)
+                _draw_curve(axes, curve, colour, dash)
                 drawn.append(curve.min)
     if len(panel.tags) > 1:
         axes.legend(key, panel.tags, fontsize="small")
@@ -94,6 +93,16 @@ def _draw_panel(
     axes.set(xlabel="moves of training", xlim=0)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.3)
+
+
+def _draw_curve(axes: Axes, curve: Spread, colour: Any, dash: Any) -> None:
+    """Where some runs of the group are missing, the mean of the others is drawn faint and apart."""
+    dot = "." if len(curve.moves) <= FEW_POINTS else None
+    for part in np.split(np.arange(len(curve.moves)), np.flatnonzero(np.diff(curve.runs)) + 1):
+        moves, alpha = curve.moves[part], 1 if curve.runs[part[0]] == curve.runs.max() else 0.4
+        axes.plot(moves, curve.mean[part], color=colour, linestyle=dash, marker=dot, alpha=alpha)
+        band = moves, curve.min[part], curve.max[part]
+        axes.fill_between(*band, color=colour, alpha=0.18 * alpha, linewidth=0)
 
 
 def _colours(count: int) -> list[Any]:

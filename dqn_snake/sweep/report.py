@@ -5,6 +5,7 @@ from statistics import fmean, stdev
 from typing import Any
 
 from dqn_checkpoint import RUNS
+from dqn_snake.game.rules import PLAIN
 from dqn_snake.inputs import format_board
 from dqn_snake.sweep.job import Job
 from dqn_snake.sweep.output import aligned
@@ -21,6 +22,7 @@ def summarise(groups: Groups) -> list[dict[str, Any]]:
         done = [job for job in jobs if job.figures]
         figures = [RunFolder(job.name).result() | (job.figures or {}) for job in done]
         row: dict[str, Any] = {"setting": label, "board": format_board(jobs[0].board)}
+        row["rules"] = str(jobs[0].rules)
         row |= {"seeds": " ".join(str(job.config.seed) for job in done), "games": jobs[0].games}
         row["failed"] = len(jobs) - len(done)
         for measure in MEASURES:
@@ -36,23 +38,14 @@ def table(rows: list[dict[str, Any]]) -> str:
         values = [row[key] for key in (measure, f"{measure}_std") if row[key] is not None]
         return " +- ".join(format(value, MEASURES[measure]) for value in values) or "-"
 
-    lines = [["setting", "board", "seeds", "score", "wins", "moves a win", "seconds"]]
+    words = ["setting", "board", *["rules"] * any(row["rules"] != str(PLAIN) for row in rows)]
+    lines = [[*words, "seeds", "score", "wins", "moves a win", "seconds"]]
     for row in rows:
         seeds = row["seeds"] + f" ({row['failed']} failed)" * bool(row["failed"])
-        lines.append([row["setting"], row["board"], seeds, *(cell(row, m) for m in MEASURES)])
+        lines.append([*(row[word] for word in words), seeds, *(cell(row, m) for m in MEASURES)])
     return aligned(lines)
 
 
 def finished_runs(groups: Groups) -> dict[str, list[Path]]:
-    """By label. Scores from different boards do not compare, so then a label names its board."""
     done = {label: [job for job in jobs if job.figures] for label, jobs in groups.items()}
-    boards = {label: _validated_on(jobs[0]) for label, jobs in done.items() if jobs}
-    mixed = len(set(boards.values())) > 1
-    return {
-        label + f" (on {board})" * mixed: [RUNS / job.name for job in done[label]]
-        for label, board in boards.items()
-    }
-
-
-def _validated_on(job: Job) -> str:
-    return RunFolder(job.name).result()["validations"][0]["board"]
+    return {label: [RUNS / job.name for job in jobs] for label, jobs in done.items() if jobs}

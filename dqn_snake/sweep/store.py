@@ -4,10 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from torch.utils.tensorboard import SummaryWriter
-
-from dqn_snake.inputs import InputError, format_board
+from dqn_snake.inputs import InputError
 from dqn_snake.storage.files import read_json, write_bytes, write_json
+from dqn_snake.storage.writer import SummaryWriter
 from dqn_snake.sweep.job import Job
 from dqn_snake.training.config import as_typed
 from dqn_snake.training.folder import RunFolder, file_digest
@@ -26,7 +25,7 @@ def recall(job: Job) -> None:
         cause = str(error).rpartition(";")[0]
         raise InputError(f"{cause}; move that folder away, and the run is made anew") from None
     if job.trained:
-        known = _evaluations(folder).get(_key(job))
+        known = _evaluations(folder).get(job.test)
         whole = isinstance(known, dict) and known.keys() >= FIGURES
         if known and whole and known.get("weights") == file_digest(folder.best):
             job.figures = known
@@ -46,11 +45,7 @@ def keep(job: Job) -> None:
         if job.figures:
             _log_hparams(job, job.figures)
             figures = job.figures | {"weights": file_digest(folder.best)}
-            write_json(folder.path / EVALUATIONS, _evaluations(folder) | {_key(job): figures})
-
-
-def _key(job: Job) -> str:
-    return f"{job.games} games on {format_board(job.board)}"
+            write_json(folder.path / EVALUATIONS, _evaluations(folder) | {job.test: figures})
 
 
 def _evaluations(folder: RunFolder) -> dict[str, Any]:

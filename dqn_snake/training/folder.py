@@ -94,7 +94,8 @@ class RunFolder:
             settings = settings | {"preset": preset, "snake_env": preset == "tutorial"}
         settings = {name: _as_tuples(value) for name, value in settings.items()}
         if "id" not in about:  # formats 1 and 2 noted their code in ways that tell nothing now
-            about |= {"id": file_digest(self.config_file), "code": None}
+            about |= {"older_code": about.get("code"), "code": None}
+            about["id"] = file_digest(self.config_file)
         return {"init": None, "code": None} | about | {"settings": settings}
 
     def config(self) -> Config:

@@ -16,7 +16,7 @@ from dqn_snake.training.config import TABLES, Config, all_settings, as_typed
 from dqn_snake.training.folder import RunFolder, default_name, file_digest
 from dqn_snake.training.isolation import Stopped, catching_stops
 from dqn_snake.training.monitor import Clock
-from dqn_snake.training.planning import Plan
+from dqn_snake.training.planning import Plan, choose_levels
 from dqn_snake.training.presets import PRESETS
 from dqn_snake.training.run import Parts, Run
 from dqn_snake.training.terminal import has_learned
@@ -122,7 +122,8 @@ def describe_code(plan: Plan, parts: Parts, build: Any, learn: Any) -> dict[str,
     chosen = [table[config.values[kind]] for kind, table in TABLES.items()]
     chosen += [envs.observation, envs.reward, NETWORKS[config.network], agent.loss]
     kinds = type(envs), type(buffer), type(returns), layers
-    levels = [*plan.first, *(plan.later or ())]
+    first, later = choose_levels(config.changed(seed=0))  # so that all seeds have the same code
+    levels = [*first, *(later or ())]
     boards = [size for size, _ in levels], list(dict.fromkeys(rules for _, rules in levels))
     chosen += [WALLS.get(rules.walls) for rules in boards[1]]
     roots = learn, chosen, kinds, boards, trials(config), merit, Clock

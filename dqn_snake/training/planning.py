@@ -71,7 +71,7 @@ class Plan:
 
 def make_plan(config: Config, device: str = "auto") -> Plan:
     _check_settings(config)
-    first, later = _choose_levels(config)
+    first, later = choose_levels(config)
     levels = first + (later or [])
     architecture = _fit_network(config, list(dict.fromkeys(levels)))
     with torch.device("meta"):  # shapes only, no memory
@@ -90,7 +90,7 @@ def make_plan(config: Config, device: str = "auto") -> Plan:
     return Plan(config, first, later, architecture, capacity, memory, *where, *seeds, unused)
 
 
-def _choose_levels(config: Config) -> tuple[list[Level], list[Level] | None]:
+def choose_levels(config: Config) -> tuple[list[Level], list[Level] | None]:
     def for_each_board(levels: list[Level]) -> list[Level]:
         return list(islice(cycle(levels), config.envs))
 

@@ -260,6 +260,8 @@ def flags(config: Config) -> list[str]:
     for name, value in differences(config).items():
         if isinstance(value, bool):
             words.append(flag(name if value else f"no_{name}"))
+        elif str(value).startswith("-"):  # by itself, -1e-05 would be read as a flag
+            words.append(f"{flag(name)}={value}")
         else:
             words += [flag(name), *as_typed(value)]
     return words

@@ -1,0 +1,57 @@
+"""From `--set lr=1e-3,3e-3` and the like to the runs of a sweep, each with its label."""
+
+import itertools
+import re
+from typing import Any
+
+from dqn_snake.inputs import InputError, check_name
+from dqn_snake.settings import flag
+from dqn_snake.training.config import all_settings, as_typed
+from dqn_snake.training.planning import Plan, make_plan
+from dqn_snake.training.presets import PRESETS
+
+Values = dict[Any, str]  # those of one setting, each with its name in a label
+
+
+def parse_values(text: str) -> tuple[str, Values]:
+    """Read `lr=1e-3,3e-3`. The parts of one list value are joined by plus signs."""
+    name, equals, listed = text.partition("=")
+    name = check_name("setting", name.strip("- ").replace("-", "_"), all_settings())
+    if not equals or name == "seed":
+        raise InputError(f"write '{text}' as FIELD=V1,V2, and give seeds with --seeds")
+    setting, values = all_settings()[name], {}
+    for word in re.split("[,，]", listed):  # noqa: RUF001
+        value = setting.read(name, word.split("+") if isinstance(setting.default, tuple) else word)
+        values[value] = word if name == "walls" else "+".join(as_typed(value))  # not a whole map
+    return name, values
+
+
+def combine(presets: list[str], listed: list[tuple[str, Values]], device: str) -> dict[str, Plan]:
+    """Every combination, by its label. Those that differ only in an unused setting are one."""
+    grid: dict[str, Values] = {}
+    for name, values in listed:
+        grid[name] = grid.get(name, {}) | values
+
+    def label(preset: str, settings: dict[str, Any]) -> str:
+        varied = [f"{name}={grid[name][v]}" for name, v in settings.items() if len(grid[name]) > 1]
+        return " ".join([preset, *varied])
+
+    plans: dict[str, Plan] = {}
+    used: set[str] = set()
+    needs: dict[str, str] = {}
+    for preset, *chosen in itertools.product(presets, *grid.values()):
+        settings = dict(zip(grid, chosen, strict=True))
+        try:
+            plan = make_plan(PRESETS[preset].changed(**settings), device)
+            while unused := {name: plan.unused[name] for name in settings if name in plan.unused}:
+                needs |= unused
+                settings = {name: value for name, value in settings.items() if name not in unused}
+                plan = make_plan(PRESETS[preset].changed(**settings), device)
+            plan.check_given(settings)
+        except InputError as error:
+            raise InputError(f"{label(preset, settings)}: {error}") from None
+        used |= settings.keys()
+        plans[label(preset, settings)] = plan
+    for name in (name for name in grid if name not in used):
+        raise InputError(f"{flag(name)} would do nothing in any run; it needs {needs[name]}")
+    return plans
