@@ -1,6 +1,6 @@
 """The game as a learner meets it: `SnakeEnv` for one board, `VectorSnakeEnv` for many.
 
-`VectorSnakeEnv.play` is the way from an action to a reward and the next state. It calls on
+`VectorSnakeEnv._play` is the way from an action to a reward and the next state. It calls on
 - the rules: `ending_of` and `_make_move` in dqn_snake/game/engine.py;
 - the reward: a function in snake_rewards.py;
 - the state: a function in snake_observations.py.
@@ -108,7 +108,7 @@ class SnakeEnv:
             actions = np.array([operator.index(action)], np.int64)
         except (TypeError, OverflowError):
             raise wrong_actions(repr(action), self.action_dim) from None
-        move, rewards = self.batch.play(actions)
+        move, rewards = self.batch._play(actions)
         reward, ending = rewards.item(), move.ending.item()
         info = {"score": self.score, "truncated": ending == STALL, "ending": ENDINGS.get(ending)}
         return self._get_state(), reward, self.done, info
@@ -276,10 +276,10 @@ class VectorSnakeEnv:
 
     def move(self, actions: np.ndarray) -> Outcome:
         """Make one move on every board, and leave the games that end as they are."""
-        move, rewards = self.play(check_actions(actions, len(self.boards), self.action_dim))
+        move, rewards = self._play(check_actions(actions, len(self.boards), self.action_dim))
         return self._outcome(rewards, DONE[move.ending], move.ending.astype(bool), move.ate)
 
-    def play(self, actions: np.ndarray) -> tuple[Move, np.ndarray]:
+    def _play(self, actions: np.ndarray) -> tuple[Move, np.ndarray]:
         """The move itself, for one int64 a board. Return what happened, and the rewards."""
         boards, observation = self.boards, self.observation
 
@@ -329,7 +329,8 @@ class VectorSnakeEnv:
         if snake is None:
             if food is not None:
                 raise InputError("food can only be placed together with a snake")
-            return self.restart(which)
+            self.restart(which)
+            return
         if seeded and self.boards.games["drawn"].any():
             self.restart(which)
         for index in which:
@@ -337,7 +338,7 @@ class VectorSnakeEnv:
         self.boards.restart(which, keep_walls=True)
         for index in which:
             self.boards.place(index, snake, food)
-        return self.observe_afresh(which)
+        self.observe_afresh(which)
 
     def move_on(self) -> None:
         """From now on, each board takes its `later` size and rules when its next game starts."""

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -112,7 +113,7 @@ def measure_interfaces() -> dict[str, float]:
     for count in (8, 256):
         lots = np.random.default_rng(0).integers(4, size=(STEPS, count))
         times[f"Snake-v0, {count} boards at random"] = replayed(
-            lambda count=count: gym(gymnasium.make_vec, count), step, lots
+            partial(gym, gymnasium.make_vec, count), step, lots
         )
     return times
 

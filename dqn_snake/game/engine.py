@@ -504,16 +504,16 @@ def _preview(
     """Fill `facts` and `ate`, if there is one possible action for each board."""
     if len(actions) != len(games) or not all_below(actions, 3 if are_turns else 4):
         return False
-    headings, turns, ending, before, after = facts[0], facts[1], facts[2], facts[3], facts[4]
+    headings, turns, endings, before, after = facts[0], facts[1], facts[2], facts[3], facts[4]
     for i in range(len(games)):
         game = games[i]
-        turns[i] = actions[i] if are_turns else TURN_FOR[game.heading, actions[i]]
-        headings[i] = TURNED[game.heading, turns[i]]
-        cell = neighbour(game, game.head, headings[i])
-        before[i] = distance(game, game.head, game.food)
-        after[i] = distance_to_food(game, foods[i], cell)
-        ending[i] = game.ending if game.ending != PLAYING else ending_of(game, expiry[i], cell)
-        ate[i] = expiry[i, cell] == FOOD and game.ending == PLAYING and not CRASHED[ending[i]]
+        turn = actions[i] if are_turns else TURN_FOR[game.heading, actions[i]]
+        heading = TURNED[game.heading, turn]
+        cell, playing = neighbour(game, game.head, heading), game.ending == PLAYING
+        distances = distance(game, game.head, game.food), distance_to_food(game, foods[i], cell)
+        ending = ending_of(game, expiry[i], cell) if playing else game.ending
+        ate[i] = (expiry[i, cell] == FOOD) & playing & (not CRASHED[ending])
+        headings[i], turns[i], endings[i], (before[i], after[i]) = heading, turn, ending, distances
     return True
 
 
