@@ -13,7 +13,7 @@ from dqn_snake.jit import kernel
 
 ROCK = 2  # cells along a rock's side
 ROCK_COVER = 0.08  # the share of the board that rocks take, on average
-TRIES_PER_ROCK = 16
+TRIES_PER_ROCK = 10
 
 
 def rocks(size: Size, rng: np.random.Generator) -> np.ndarray:
