@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dqn_snake.game import features as facts
-from dqn_snake.game.engine import BODY, WALL, Boards, Move  # noqa: F401 (for your own rewards)
+from dqn_snake.game.engine import Boards, Move
 
 KEEP_RIGHT = np.arange(3)  # by turn
 
@@ -19,7 +19,7 @@ def tutorial(boards: Boards, move: Move) -> np.ndarray:
     """Pays for nearing the food and for being near it, so circling it earns for ever."""
     closer = move.distance_before - move.distance_after
     reward = 0.5 * closer + 1 / (move.distance_after + 1) + 10 * move.ate
-    reward[move.hit_wall] = -10
+    reward[move.died] = -10
     reward[move.hit_body] = -20
     return reward
 

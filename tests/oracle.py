@@ -117,8 +117,9 @@ class Game:
 
     def ray(self, step):
         """The distance from the food to the first blocked cell, or a whole lap, and that cell."""
-        cells = [self.go(self.food, step, n) for n in range(1, 99)]
-        return next((n, c) for n, c in enumerate(cells, 1) if self.blocked(c) or c == self.food)
+        food = self.food
+        cells = (self.go(food, step, n) for n in range(1, 99))
+        return next((n, c) for n, c in enumerate(cells, 1) if self.blocked(c) or c == food)
 
     def runs_right(self, cell, step):
         """Which way the body crosses a ray that goes by `step`: 1 to the right, -1 to the left."""
