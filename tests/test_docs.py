@@ -25,12 +25,15 @@ def test_the_python_page(capsys):
     names = run_page("docs/python.md")
     assert capsys.readouterr().out.count("'win'") == 2
     assert names["solve_cartpole"](seed=0) >= 475
+    falls = names["learn_on_many"](double=True, advantage_learning=0.5, stored_gap=True)
+    assert sum(falls[-500:]) < sum(falls[:500]) / 2
 
 
 def test_tinkering(tmp_path):
     """Each example is added where the page says, and then goes through every script."""
     project, blocks = copy_project(tmp_path / "project"), snippets("docs/tinkering.md")
     files = ("snake_rewards", "snake_observations", "q_network", "q_network", "dqn_agent")
+    files += ("dqn_agent", "dqn_snake/learning/returns")
     for name, block in zip(files, blocks, strict=True):
         with (project / f"{name}.py").open("a") as file:
             file.write("\n\n" + block)
@@ -48,7 +51,7 @@ for network in ("dropout", "gru"):
     first, second = (succeed("evaluate_dqn", "--jobs 1 --model", network) for _ in range(2))
     assert first == second
     print(succeed("play", "--gif game.gif --seed 0 --model", network))
-settings = "--set network=gru batch_size=4 eval_games=2"
+settings = "--set network=gru batch_size=4 eval_games=2 algorithm=munchausen alpha=0.5"
 print(succeed("sweep_dqn", "--preset lab --steps 1200 --seeds 0 --games 2", settings))
 """
     out = subprocess.check_output(

@@ -1,6 +1,7 @@
 """Few files in front, and imports that point down."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 
@@ -50,6 +51,11 @@ def test_imports_point_down():
         if other in MODULES and level(other) > level(module) and other not in PLUMBING
     }
     assert upward == {("env_snake", "dqn_snake.viewer.window")}  # inside the tutorial's render()
+
+
+def test_no_imports_go_round_in_a_circle():
+    order = graphlib.TopologicalSorter({module: set(imports(module)) for module in MODULES})
+    assert set(order.static_order()) >= set(MODULES)
 
 
 def test_the_learner_knows_nothing_of_snake():

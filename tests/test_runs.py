@@ -39,6 +39,7 @@ from dqn_checkpoint import load_model
 from dqn_snake.game.records import read_records
 from dqn_snake.training import run as dqn_run
 from dqn_snake.training.presets import PRESETS
+from snake_observations import OBSERVATIONS, Observation, ten
 from train_dqn import load_run
 
 LATEST = Path("dqn_snake.pth")
@@ -242,8 +243,8 @@ def test_closing_the_terminal_saves():
 
 def test_a_run_names_its_code_and_what_it_leaves_out():
     default, tutorial = (train("--steps 16 --preset", name) for name in ("default", "tutorial"))
-    assert "nearby (dqn_snake/game/nearby.py)" in default.replace(os.sep, "/")
-    assert "events (snake_rewards.py)" in default and "TowersQNetwork (q_network.py)" in default
+    assert "close (dqn_snake/game/groups.py)" in default.replace(os.sep, "/")
+    assert "milder (snake_rewards.py)" in default and "TowersQNetwork (q_network.py)" in default
     assert "not used     QNetwork, SnakeEnv" in default
     assert "SnakeEnv._get_state" in tutorial and "not used" not in tutorial
 
@@ -388,6 +389,56 @@ def test_format_1_keeps_its_values_and_its_late_starts():
     config = load_run("mixed").config
     assert (config.preset, config.margin, config.averaging, config.cut) == ("lanes", 0, 0, True)
     assert "Trained for 2,400" in succeed("train_dqn", "--resume mixed")
+
+
+@pytest.mark.parametrize("preset", ["default", "tutorial", "rainbow", "lstm"])
+def test_a_run_of_format_2_ends_as_it_would_have(preset):
+    zipfile.ZipFile(DATA / "format-2" / "presets.zip").extractall()
+    assert "Continuing" in succeed("train_dqn", "--resume", preset)
+    resumed, released = (
+        load_model(model).network.state_dict() for model in (preset, f"finished/{preset}.pth")
+    )
+    torch.testing.assert_close(resumed, released, atol=1e-3, rtol=0)
+
+
+def test_a_run_does_not_go_on_with_another_state(monkeypatch):
+    stop_at(200, "--preset lab --steps 900 --name mine")
+    mirrored = Observation(lambda boards: ten(boards)[:, ::-1])
+    monkeypatch.setitem(OBSERVATIONS, "ten", mirrored)
+    assert "observation 'ten'" in refuse("train_dqn", "--resume mine")
+
+
+def test_a_run_that_went_on_with_an_edit_is_never_handed_out(monkeypatch):
+    stop_at(200, "--preset lab --steps 900 --name mine")
+    with monkeypatch.context() as patch:
+        patch.setitem(snake_rewards.REWARDS, "plain", snake_rewards.clipped)
+        succeed("train_dqn", "--resume mine")
+    assert "Starting anew" in train("--preset lab --steps 900 --name mine")
+
+
+def test_a_run_that_began_from_its_own_name_continues():
+    train("--preset lab --steps 900 --name mine")
+    with interrupted_at(400):
+        assert call("train_dqn", "--init mine --name mine")[0] == 130
+    assert "Continuing 'mine' from 400" in succeed("train_dqn", "--init mine --name mine")
+    assert "Starting anew" in succeed("train_dqn", "--init mine --name mine")
+
+
+def test_averaging_without_a_target_update_saves_what_was_learned():
+    for name, averaging in (("plain", 0), ("averaged", 0.1)):
+        train(f"--preset lab --steps 900 --target-sync 1M --averaging {averaging} --name", name)
+    assert same_weights("plain", "averaged")
+
+
+def test_games_are_cut_only_if_asked_and_are_then_called_cut():
+    flags = "--init default --board 22x22 --steps 1 --envs 2 --eval-games 1 --name"
+    assert "1 of 1 won." in " ".join(succeed("train_dqn", flags, "whole").split())
+    output = succeed("train_dqn", flags, "cut --eval-moves 99")
+    assert "0 of 1 won, 1 cut off." in " ".join(output.split())
+
+
+def test_a_run_says_why_it_made_fewer_evaluations():
+    assert "not 40, since" in train("--preset lab --steps 900 --evaluations 40")
 
 
 def test_files_written_on_a_gpu_open_on_a_cpu(monkeypatch):

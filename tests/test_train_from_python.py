@@ -34,6 +34,15 @@ def test_the_call_is_the_command():
     assert "done already" in succeed("train_dqn", TINY, flags(result.config), "--name mine")
 
 
+def test_a_result_stays_its_own_run(monkeypatch):
+    results = [train("lab", name="mine", gamma=gamma, **SMALL) for gamma in (0.5, 0.9)]
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert [result.config.gamma for result in results] == [0.5, 0.9]
+    assert [result.model.settings["gamma"] for result in results] == [0.5, 0.9]
+    assert not np.array_equal(*(result.curves["loss"].values for result in results))
+
+
 def test_the_stop_button_saves_and_leaves_the_program_as_it_was(capsys):
     torch.set_num_threads(2)
     before = signal.getsignal(signal.SIGINT), torch.get_rng_state().tolist(), 2

@@ -53,9 +53,10 @@ class Plan:
         return config.snake_env and config.replay != "exploratory" and not more
 
     def settings_for(self, *parts: Callable[..., Any]) -> dict[str, Any]:
-        """What to build these parts with."""
-        names = {name for part in parts for name in settings_of(part)}
-        return {name: value for name, value in self.used.items() if name in names}
+        """What to build these parts with. A setting at its default is left to the part."""
+        declared = [each for part in parts for each in settings_of(part).items()]
+        used = self.used
+        return {n: used[n] for n, each in declared if n in used and used[n] != each.default}
 
     def check_given(self, names: Iterable[str]) -> None:
         """Refuse a new run that would not be all that it was asked to be."""
