@@ -52,6 +52,7 @@ FOR_THE_VALUE = ("far_food", "far_tail", "far_walls", "board")
 
 close = State(*AROUND, "lap_hunger", "parity", "odd_walls", "distances", *FOR_THE_VALUE)
 far_sight = close.plus("lines", "food_sides", "age", "food_rays")
+glance = State("blocked", "food", "hunger", "parity", *FOR_THE_VALUE)
 nearby = State(*AROUND, "tail", "hunger", "wall_parity", *FOR_THE_VALUE)
 no_parity = State(*AROUND, "tail", "hunger", "blank_parity", *FOR_THE_VALUE)
 sight = State(
@@ -91,6 +92,7 @@ OBSERVATIONS = {
     "close": from_groups(close),
     "close-no-parity": from_groups(close.without("parity")),
     "far-sight": from_groups(far_sight),
+    "glance": from_groups(glance),
     "nearby": from_groups(nearby),
     "no-parity": from_groups(no_parity),
     "sight": from_groups(sight),

@@ -66,7 +66,7 @@ class Setting(NamedTuple):
 def settings_of(part: Callable[..., Any]) -> dict[str, Setting]:
     """A class also has the settings of its parents, for as far as it hands on `**options`."""
     settings: dict[str, Setting] = {}
-    makers = (
+    makers: list[Any] = (
         [vars(kind).get("__init__") for kind in part.__mro__] if isinstance(part, type) else [part]
     )
     for maker in filter(inspect.isfunction, makers):
@@ -125,6 +125,6 @@ def _reader(kind: Any, default: Any) -> Callable[[str], Any]:
     """For a setting that names no reader: by its type, or else by its default."""
     example = default[0] if isinstance(default, tuple) and default else default
     kinds = (kind, *get_args(kind), type(example))
-    readers = {bool: parse_switch, int: whole(-(2**63)), str: str}
+    readers: dict[Any, Callable[[str], Any]] = {bool: parse_switch, int: whole(-(2**63)), str: str}
     known = next((each for each in kinds if each in (float, *readers)), float)
     return readers.get(known, number(-math.inf, math.inf))

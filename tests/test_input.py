@@ -41,7 +41,7 @@ RECORD = {
         ("play", "--speed -1", "--speed"),
         ("play", "--replay nowhere.jsonl", "nowhere.jsonl"),
         ("play", "--human --gif a.gif", "--human"),
-        ("train_dqn", "--preset best", "choose from: default, long, tutorial"),
+        ("train_dqn", "--preset best", "choose from: default, quick, long"),
         ("train_dqn", "--resume nothing", "unknown run"),
         ("train_dqn", "--resume mine --lr 0.1", "drop --lr"),
         ("train_dqn", "--name ../out", "folder's name"),

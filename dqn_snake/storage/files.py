@@ -18,6 +18,7 @@ SIGNATURES = {  # what the first 500 bytes of each kind of output match
     "record": rb'\A(\xef\xbb\xbf)?\{"version": \d+, "board": \[\d+, \d+\], "',
 }
 CONFIG, RESULT, GAMES = "config.json", "result.json", "games.jsonl"  # in a run's folder
+EVALUATIONS, CHECKPOINT = "evaluations.jsonl", "checkpoint.pth"
 REPLACE_TRIES = 20  # a tenth of a second apart
 
 
@@ -89,7 +90,7 @@ def _obstacle(path: Path, kind: str, inputs: Iterable[Path | None]) -> str | Non
         return f"is a link to {path.readlink()}"
     if path.suffix.lower() == ".pth":
         return "looks like a model"
-    if path.name.lower() in (CONFIG, RESULT, GAMES) and _is_run(path.parent):
+    if path.name.lower() in (CONFIG, RESULT, GAMES, EVALUATIONS) and _is_run(path.parent):
         return "belongs to a run"
     if not path.exists():
         return None

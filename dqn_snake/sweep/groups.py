@@ -13,9 +13,9 @@ from dqn_snake import edits
 from dqn_snake.game.rules import NEXT_ROW, PLAIN, Rules
 from dqn_snake.inputs import InputError, format_board
 from dqn_snake.storage.curves import find_run, is_run
-from dqn_snake.storage.files import CONFIG, RESULT
+from dqn_snake.storage.files import CONFIG, EVALUATIONS, RESULT
 from dqn_snake.training.config import Config, as_typed
-from dqn_snake.training.folder import EVALUATIONS, RunFolder
+from dqn_snake.training.folder import RunFolder
 
 UNKNOWN = "?"
 

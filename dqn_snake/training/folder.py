@@ -20,7 +20,9 @@ from dqn_snake.inputs import InputError, check_name
 from dqn_snake.settings import flag
 from dqn_snake.storage.curves import find_run, read_curves
 from dqn_snake.storage.files import (
+    CHECKPOINT,
     CONFIG,
+    EVALUATIONS,
     GAMES,
     RESULT,
     check_writable,
@@ -34,7 +36,6 @@ from dqn_snake.training.config import Config, as_typed
 
 SOURCE = Path(__file__).resolve().parents[2]
 LOCKS = RUNS / ".locks"  # outside the runs' own folders, which may be renamed
-EVALUATIONS = "evaluations.jsonl"
 NOT_IN_NAMES = r'[\\/:*?"<>|\0-\37]'  # of folders, on some system
 RESULT_KEYS = {"moves", "updates", "episodes", "seconds", "validations"}
 
@@ -45,7 +46,7 @@ class RunFolder:
             raise InputError(f"'{name}' cannot be a folder's name; use letters, digits and dashes")
         self.name, self.path = name, parent / name
         self.best = self.path / BEST
-        self.checkpoint = self.path / "checkpoint.pth"
+        self.checkpoint = self.path / CHECKPOINT
         self.config_file = self.path / CONFIG
         self.result_file = self.path / RESULT
         self.games = self.path / GAMES

@@ -10,12 +10,12 @@ from q_network import QNetwork
 
 DEFAULT = Config(
     preset="default",
-    steps=16_000_000,
+    steps=22_000_000,
     mix="any-sides",
     begin_small=0.2,
     observation="close",
     reward="milder",
-    envs=1024,
+    envs=2048,
     late_starts=0.8,
     network="towers",
     hidden=(64, 32),
@@ -46,6 +46,23 @@ DEFAULT = Config(
     eval_games=64,
 )
 
+QUICK = DEFAULT.changed(
+    preset="quick",
+    steps=3_000_000,
+    mix="tiny",
+    begin_small=0.0,
+    observation="glance",
+    envs=1024,
+    gamma=0.995,
+    muon_rate=10.0,
+    muon_decay=2.8,
+    evaluations=6,
+    eval_power=1.0,
+    eval_games=32,
+)
+
+LEVELS = DEFAULT.changed(preset="levels", steps=40_000_000, mix="levels", begin_small=0.15)
+
 LONG = DEFAULT.changed(
     preset="long",
     steps=130_000_000,
@@ -53,7 +70,6 @@ LONG = DEFAULT.changed(
     begin_small=0.05,
     observation="far-sight",
     reward="no-stalling",
-    envs=2048,
     hidden=(128, 64),
     averaging=0.002,
     gamma=0.9975,
@@ -235,10 +251,9 @@ IMAGE = Config(
     eval_games=256,
 )
 
-PRESETS = {
-    config.preset: config
-    for config in (DEFAULT, LONG, QUICKEST, TUTORIAL, LANES, LAB, RAINBOW, RNN, LSTM, PIXELS, IMAGE)
-}
+FILLING = DEFAULT, QUICK, LONG, QUICKEST, LEVELS
+OTHERS = TUTORIAL, LANES, LAB, RAINBOW, RNN, LSTM, PIXELS, IMAGE
+PRESETS = {config.preset: config for config in FILLING + OTHERS}
 
 
 def differences(config: Config) -> dict[str, Any]:
