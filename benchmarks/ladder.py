@@ -1,80 +1,104 @@
-"""Run the ladder of docs/ladder.md, one sweep per rung, and draw it as runs/ladder.png.
+"""Measure the tables of docs/ladder.md, and draw the ladder as runs/ladder.png.
 
-python benchmarks/ladder.py [FLAGS FOR sweep_dqn.py]
+python benchmarks/ladder.py [rungs] [parts] [controls]
 """
 
-import csv
-import subprocess
 import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from matplotlib.figure import Figure
 
-SWEEP = Path(__file__).resolve().parent.parent / "sweep_dqn.py"
-FULL_SCORE = 16 * 16 - 3
-RUNGS = {  # each adds its settings to all before it
-    "the tutorial": "",
-    "many small boards": "snake_env=false mix=small reward=events steps=8M envs=1024 max_moves=0 "
-    "hidden=64+64+64 batch_size=512 buffer_size=38k lr=2e-3 lr_final=0 "
-    "warmup=0 warmup_unit=moves target_sync=16 target_sync_unit=updates "
-    "epsilon_start=0.05 epsilon_end=0.05 epsilon_spread=50 evaluations=2 eval_games=32",
-    "a view from the head": "observation=nearby",
-    "two towers": "network=towers hidden=64+32",
-    "a margin for fatal moves": "margin=2",
-    "60-step returns": "n_steps=60 cut=false gamma=0.995",
-    "softmax, exploratory replay": "epsilon_start=0 epsilon_end=0 epsilon_spread=1 "
-    "temperature=0.3 temperature_spread=30 replay=exploratory greedy_weight=0.1",
-    "four steadying parts": "advantage_learning=0.9 gap_limit=2 stored_gap=true late_starts=0.8 "
-    "weight_decay=0.35 value_decay=0.1 averaging=0.005",
+from dqn_evaluation import play_games, summarise
+from dqn_snake.training.planning import make_plan
+from dqn_snake.training.presets import PRESETS
+from train_dqn import train
+
+BOARD, GAMES, SEEDS, FULL_SCORE = (16, 16), 100, (0, 1, 2), 16 * 16 - 3
+EPSILON = {"epsilon_start": 0.05, "epsilon_end": 0.05, "epsilon_spread": 50}
+WITHOUT: dict[str, dict[str, Any]] = {  # what takes each idea out of the preset `quick`
+    "a view from the head": {"observation": "ten"},
+    "two towers": {"network": "mlp", "hidden": (64, 64, 64)},
+    "a margin": {"margin": 0},
+    "60-step returns": {"n_steps": 1},
+    "softmax exploration": {"temperature": 0} | EPSILON,
+    "exploratory replay": {"replay": "uniform"},
+    "advantage learning": {"advantage_learning": 0},
+    "weight decay": {"weight_decay": 0, "value_decay": 0},
+    "late starts": {"late_starts": 0},
+    "Muon": {"optimiser": "adam"},
 }
-SHORT = (  # these make the default into rung 7
-    "steps=8M envs=1024 batch_size=512 buffer_size=38k lr=2e-3 target_sync=16 "
-    "evaluations=2 eval_games=32"
-)
-DEFAULTS = {
-    "the default: six times as long": "",
-    "control: 7 with gamma 0": f"{SHORT} gamma=0",
-    "control: 7 without parities": f"{SHORT} observation=no-parity",
-}
+RUNGS = [  # the ideas that each adds to the rung before it
+    ("many small boards", "a reward for events only"),
+    ("a view from the head",),
+    ("two towers", "a margin"),
+    ("60-step returns",),
+    ("softmax exploration", "exploratory replay"),
+    ("advantage learning", "weight decay"),
+    ("late starts",),
+    ("Muon",),
+]
+CONTROLS = {"gamma 0": {"gamma": 0}, "no parities": {"observation": "close-no-parity"}}
+Figures = list[dict[str, Any]]  # one for each seed
 
 
-def sweep(number: int, preset: str, settings: Iterable[str]) -> dict[str, str]:
-    print(f"\nRung {number}", flush=True)
-    flags = ["--preset", preset, "--board", "16x16", "--name", f"rung{number}"]
-    flags += [f"--set={setting}" for setting in settings]
-    subprocess.run([sys.executable, SWEEP, *flags, *sys.argv[1:]], check=True)
-    return next(csv.DictReader(Path(f"runs/rung{number}.csv").read_text().splitlines()))
+def measure(label: str, preset: str, settings: dict[str, Any]) -> Figures:
+    """Train with each seed, and print a row of a table."""
+    unused = make_plan(PRESETS[preset].changed(**settings), "cpu").unused
+    settings = {name: value for name, value in settings.items() if name not in unused}
+    runs = (train(preset, seed=seed, copy=False, quiet=True, **settings) for seed in SEEDS)
+    figures = [summarise(play_games(run.model, BOARD, GAMES), BOARD) for run in runs]
+    scores, wins = ([each[key] for each in figures] for key in ("mean_score", "wins"))
+    score = f"{fmean(scores):.1f} ± {stdev(scores):.1f}"
+    print(f"| {label} | {score} | {', '.join(map(str, wins))} |", flush=True)
+    return figures
 
 
-def rungs() -> Iterator[tuple[str, list[str]]]:
-    """Each one's preset and settings."""
-    settings = {}
-    for added in RUNGS.values():
-        settings |= {setting.split("=")[0]: setting for setting in added.split()}
-        yield "tutorial", list(settings.values())
-    for changed in DEFAULTS.values():
-        yield "default", changed.split()
+def rungs() -> None:
+    ladder = {"0. the tutorial": measure("0. the tutorial", "tutorial", {})}
+    for number, ideas in enumerate(RUNGS, start=1):
+        to_come = (WITHOUT[idea] for later in RUNGS[number:] for idea in later)
+        settings = {name: value for each in to_come for name, value in each.items()}
+        label = f"{number}. {', '.join(ideas)}"
+        ladder[label] = measure(label, "quick", settings)
+    label = f"{len(ladder)}. a fuller state, a longer run on more sizes"
+    draw(ladder | {label: measure(label, "default", {})})
 
 
-def draw(rows: list[dict[str, str]]) -> None:
-    figure = Figure(figsize=(8, 4.2), layout="constrained")
+def parts() -> None:
+    for idea, settings in list(WITHOUT.items())[1:]:
+        measure(idea, "quick", settings)
+
+
+def controls() -> None:
+    for label, settings in CONTROLS.items():
+        measure(label, "default", settings)
+
+
+def draw(ladder: dict[str, Figures]) -> None:
+    figure = Figure(figsize=(8.5, 4.2), layout="constrained")
     axes = figure.subplots()
-    labels = [f"{number}. {idea}" for number, idea in enumerate(RUNGS | DEFAULTS)]
-    scores = [float(row["mean_score"]) for row in rows]
-    spread = [float(row["mean_score_std"] or 0) for row in rows]
-    above = [min(up, FULL_SCORE - score) for up, score in zip(spread, scores, strict=True)]
-    colours = ["grey" if "control" in label else "darkcyan" for label in labels]
-    axes.barh(labels, scores, xerr=[spread, above], color=colours, capsize=3)
-    for number, row in enumerate(rows):
-        if (wins := float(row["win_rate"])) >= 0.01:
-            axes.text(FULL_SCORE + 5, number, f"{wins:.1%} wins", va="center")
+    for place, figures in enumerate(ladder.values()):
+        scores = [each["mean_score"] for each in figures]
+        axes.barh(place, fmean(scores), color="darkcyan")
+        axes.plot(scores, [place] * len(scores), ".", color="black")
+        if (wins := fmean(each["win_rate"] for each in figures)) >= 0.01:
+            axes.text(FULL_SCORE + 6, place, f"{wins:.0%} wins", va="center")
     axes.axvline(FULL_SCORE, color="grey", linestyle=":")
-    axes.set(xlabel="greedy score on 16x16 (mean and deviation over seeds; dotted: a full board)")
+    axes.set_yticks(range(len(ladder)), list(ladder))
+    axes.set(xlabel="greedy score on 16x16 (a dot for each seed; dotted: a full board)")
     axes.set(xlim=(0, 1.25 * FULL_SCORE))
     axes.invert_yaxis()
     figure.savefig("runs/ladder.png", dpi=110)
 
 
 if __name__ == "__main__":
-    draw([sweep(number, *rung) for number, rung in enumerate(rungs())])
+    tables = {table.__name__: table for table in (rungs, parts, controls)}
+    if unknown := set(sys.argv[1:]) - tables.keys():
+        sys.exit(f"error: unknown table '{min(unknown)}'; choose from: {', '.join(tables)}")
+    for name in sys.argv[1:] or tables:
+        tables[name]()
+        print()
