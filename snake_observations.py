@@ -50,8 +50,8 @@ def from_groups(state: State) -> Observation:
 AROUND = ("blocked", "stays", "food")
 FOR_THE_VALUE = ("far_food", "far_tail", "far_walls", "board")
 
-close = State(*AROUND, "lap_hunger", "parity", "odd_walls", "distances", *FOR_THE_VALUE)
-far_sight = close.plus("lines", "food_sides", "age", "food_rays")
+close = State(*AROUND, "lap_hunger", "parity", "odd_walls", *FOR_THE_VALUE)
+far_sight = close.plus("distances", "lines", "food_sides", "age", "food_rays")
 glance = State("blocked", "food", "hunger", "parity", *FOR_THE_VALUE)
 nearby = State(*AROUND, "tail", "hunger", "wall_parity", *FOR_THE_VALUE)
 no_parity = State(*AROUND, "tail", "hunger", "blank_parity", *FOR_THE_VALUE)

@@ -46,14 +46,15 @@ class Muon(torch.optim.AdamW):
         muon_decay: Annotated[
             Positive, DECAY, "Muon's weights shrink this many times as fast as the others."
         ] = 1.0,
+        muon_value: Annotated[bool, TOWERS, "Use Muon for the value's tower too."] = True,
     ) -> None:
-        groups = []
+        groups, chosen = [], _hidden_weights(network, muon_value)
         for group in _groups(network, weight_decay, value_decay):
-            hidden = [w for w in group["params"] if any(w is h for h in _hidden_weights(network))]
+            hidden = [w for w in group["params"] if any(w is h for h in chosen)]
             rest = [w for w in group["params"] if not any(w is h for h in hidden)]
             muon = {"muon_rate": muon_rate, "weight_decay": muon_decay * group["weight_decay"]}
             groups += [group | {"params": rest}, {"params": hidden} | muon]
-        super().__init__(groups, lr=lr, fused=True)
+        super().__init__([group for group in groups if group["params"]], lr=lr, fused=True)
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -84,9 +85,10 @@ def orthogonal(matrix: Tensor) -> Tensor:
     return x
 
 
-def _hidden_weights(network: nn.Module) -> list[Tensor]:
+def _hidden_weights(network: nn.Module, of_value: bool) -> list[Tensor]:
     """The weights of all linear layers but the last, in each tower if it has two."""
-    towers = [part for name, part in network.named_children() if name.endswith("_tower")]
+    names = ("advantage_tower", "value_tower") if of_value else ("advantage_tower",)
+    towers = [part for name, part in network.named_children() if name in names]
     hidden: list[Tensor] = []
     for tower in towers or [network]:
         hidden += [layer.weight for layer in tower.modules() if isinstance(layer, nn.Linear)][:-1]
