@@ -1,12 +1,13 @@
 """A network's greedy moves in many games at once, each exactly as if it were played alone."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
 import numpy as np
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 from dqn_snake.inputs import InputError
 from dqn_snake.jit import kernel
@@ -16,8 +17,6 @@ from q_network import Actor, Architecture
 # number n always takes row n % SLOTS of a block of SLOTS rows, whatever else is being played.
 SLOTS = 64
 CLEAR = 1e-3  # a lead that no rounding can undo, for values of about 1
-FEW = 8  # for up to this many states, a call into torch costs more than its arithmetic
-
 ShortCut = Callable[[np.ndarray], np.ndarray]  # from states to Q-values, give or take a shift
 
 
@@ -31,15 +30,7 @@ class Greedy:
         self.actors = [Actor(network, slots) for _ in range(math.ceil(games / slots))]
         dtype = np.uint8 if architecture.in_bytes else np.float32
         self.batch = np.zeros((len(self.actors), slots, *architecture.state_shape), dtype)
-
-        actor = self.actors[0]
-        self.for_many: ShortCut | None = None
-        self.for_few: ShortCut | None = None
-        if not actor.recurrent and actor.device.type == "cpu":
-            ways = [partial(actor.q_values, relative=relative) for relative in (True, False)]
-            self.for_many = self.for_few = self._first_faithful(ways)
-            if layers := _tower_layers(network):
-                self.for_few = self._first_faithful([partial(_through, layers), *ways])
+        self.short_cut = self._find_short_cut()
 
     def q_values(self, states: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """(games, actions). Call this or `actions` once per move: it advances a memory."""
@@ -55,43 +46,49 @@ class Greedy:
 
     def actions(self, states: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """The argmax of `q_values`. Only a close call needs those, blocks and all."""
-        short_cut = self.for_few if len(states) <= FEW else self.for_many
-        if short_cut is None:
+        if self.short_cut is None:
             return self.q_values(states, numbers).argmax(axis=1)
-        actions, all_clear = _clear_winners(short_cut(states.astype(self.batch.dtype)))
+        actions, all_clear = _clear_winners(self.short_cut(states.astype(self.batch.dtype)))
         if not all_clear:
             close = actions < 0
             actions[close] = self.q_values(states[close], numbers[close]).argmax(axis=1)
         return actions
 
-    def _first_faithful(self, short_cuts: Sequence[ShortCut]) -> ShortCut | None:
-        """One that rates the actions as the Q-values do. An edit to `forward` can end that."""
+    def _find_short_cut(self) -> ShortCut | None:
+        """The quickest that rates the actions as the Q-values do, which an edit may have ended."""
+        actor = self.actors[0]
+        if actor.recurrent or actor.device.type != "cpu":
+            return None
         noise = np.random.default_rng(0).random((SLOTS, *self.batch.shape[2:]), np.float32)
         noise = noise * 255 if self.batch.dtype == np.uint8 else noise * 2 - 1
         noise[::2] = noise[::2].round()  # many inputs are just 0 or 1
         states = noise.astype(self.batch.dtype)
-        q_values, parts = self.actors[0].q_values(states.copy()), np.split(states, SLOTS // FEW)
+        q_values = actor.q_values(states.copy())
+        short_cuts: list[ShortCut] = [partial(actor.q_values, relative=True), actor.q_values]
+        if layers := _tower_layers(actor.network):
+            short_cuts.insert(0, partial(_through, layers))
         for short_cut in short_cuts:
-            with suppress(ValueError), np.errstate(all="ignore"):  # as when shapes do not fit
-                shift = np.concatenate([short_cut(part.copy()) for part in parts]) - q_values
+            with suppress(RuntimeError), np.errstate(all="ignore"):  # as when shapes do not fit
+                shift = short_cut(states[1:].copy()) - q_values[1:]  # at another batch size
                 if np.ptp(shift, axis=1).max() < CLEAR / 4:
                     return short_cut
         return None
 
 
-def _tower_layers(network: nn.Module) -> list[tuple[np.ndarray, np.ndarray]]:
+def _tower_layers(network: nn.Module) -> list[tuple[Tensor, Tensor]]:
     """The weights and biases of its tower for the advantages, as views that follow any training."""
     layers = getattr(network, "advantage_tower", nn.Sequential()).modules()
     dense = [layer for layer in layers if isinstance(layer, nn.Linear) and layer.bias is not None]
-    return [(layer.weight.detach().numpy().T, layer.bias.detach().numpy()) for layer in dense]
+    return [(layer.weight.detach().T, layer.bias.detach()) for layer in dense]
 
 
-def _through(layers: list[tuple[np.ndarray, np.ndarray]], states: np.ndarray) -> np.ndarray:
+def _through(layers: list[tuple[Tensor, Tensor]], states: np.ndarray) -> np.ndarray:
+    """On layers this small, calling each as a module costs more than its arithmetic."""
     (weight, bias), *rest = layers
-    x = states[:, : len(weight)].dot(weight) + bias
+    x = torch.addmm(bias, torch.from_numpy(states[:, : weight.shape[0]]), weight)
     for weight, bias in rest:
-        x = np.maximum(x, 0).dot(weight) + bias
-    return x
+        x = torch.addmm(bias, x.relu_(), weight)
+    return x.numpy()
 
 
 @kernel
