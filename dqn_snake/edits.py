@@ -87,6 +87,8 @@ class Walk:
     def _contents(self, value: Any, tallies: Set[str]) -> Iterable[Any]:
         if type(value) is dict:
             return [item for item in value.items() if item[0] not in tallies]
+        if type(value).__name__ == "OneOf":  # it holds a whole table, only to check a name
+            return []
         if isinstance(value, list | tuple | Set):
             return value
         if isinstance(value, ModuleType):
@@ -162,7 +164,7 @@ class Walk:
         """What its global, enclosed and imported names stand for."""
         code, scope = function.__code__, function.__globals__
         used = {name for part in source.nested(code) for name in part.co_names if name[:2] != "__"}
-        names = {name: scope[name] for name in used & scope.keys()}
+        names = {name: scope[name] for name in scope.keys() & used - {*code.co_varnames}}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # it is not bound yet
                 names[name] = cell.cell_contents

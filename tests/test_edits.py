@@ -95,6 +95,7 @@ def reward(x: int, cost=0.01):
         total = mine.parts.bonus(x) + penalty() + WEIGHTS["food"] + COSTS.stall - cost
         total += STATE["cost"]
     except KeyError: pass
+    if x == 7: return x.total
     total += counting() + picked() - triple(x)
     return squash(total) + double(x) + capped(x) + base() + Mixed().size + REWARDS["other"](x)
 
@@ -161,7 +162,7 @@ def describe(*roots):
         ("0.125", "0.5", "reward"),
         ("cost=0.01", "cost=0.02", "reward"),
         ("x < 0", "x < 1", "reward"),
-        ("pass\n    total +=", "\n        total +=", "reward"),
+        ("except KeyError: pass\n    if", "except KeyError:\n        if", "reward"),
         ("UNUSED = 1", "UNUSED = 2", None),
         ("0, 80", "0, 81", None),  # the reward's own `total` is another
         ("lambda: 18", "lambda: 1", None),

@@ -36,11 +36,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import snake_rewards
 from dqn_agent import DQNAgent
 from dqn_checkpoint import load_model
+from dqn_snake import edits
 from dqn_snake.game.records import read_records
 from dqn_snake.training import run as dqn_run
 from dqn_snake.training.presets import PRESETS
 from snake_observations import OBSERVATIONS, Observation, ten
-from train_dqn import load_run
+from train_dqn import identify, load_run
 
 LATEST = Path("dqn_snake.pth")
 
@@ -457,3 +458,13 @@ def test_files_written_on_a_gpu_open_on_a_cpu(monkeypatch):
 def test_a_run_moves_from_cuda_to_the_cpu(preset, monkeypatch):
     stop_at(900, f"--preset {preset} --steps 1800 --name mine --device cuda")
     assert "Trained for 1,808" in succeed("train_dqn", "--resume mine --device cpu")
+
+
+def test_no_unused_entry_of_any_table_changes_a_runs_code(monkeypatch):
+    config = PRESETS["default"].changed(envs=32, buffer_size=2000, walls="rocks")
+    before, modules = identify(config), [m for n, m in sys.modules.items() if "snake" in n]
+    modules += [sys.modules["dqn_agent"], sys.modules["q_network"]]
+    for name in edits.TABLES:
+        table = next(vars(m)[name] for m in modules if isinstance(vars(m).get(name), dict))
+        monkeypatch.setitem(table, "unused", next(iter(table.values())))
+    assert edits.changes(before, identify(config)) == []
