@@ -28,7 +28,7 @@ from dqn_evaluation import Match
 from dqn_snake.baselines import AGENTS
 from dqn_snake.training.presets import DEFAULT
 from env_snake import VectorSnakeEnv
-from replay_buffer import ReplayBuffer
+from replay_buffer import ReplayBuffer, Transitions
 
 GOAL, PATIENCE = 100, 40  # a greedy mean on 20x20, and the seconds that a learner gets to reach it
 
@@ -131,7 +131,7 @@ def race_oracle(name: str, choose: Callable[[VectorSnakeEnv], np.ndarray]) -> No
     rehearsal, rounds, positions = copy.deepcopy(envs), [], []
     for _ in range(ROUNDS + 1):
         boards, foods = rehearsal.boards, rehearsal.boards.food.tolist()
-        games = [oracle.Game(40, 30, boards.snake(i).tolist(), f) for i, f in enumerate(foods)]
+        games = [oracle.Game(40, 30, boards.snake(i).tolist(), [f]) for i, f in enumerate(foods)]
         rounds.append([])
         for _ in range(steps):
             rounds[-1].append(choose(rehearsal))
@@ -168,8 +168,10 @@ def scaling() -> None:
 
     def sampling(capacity: int) -> Work:
         buffer, states = ReplayBuffer(capacity), np.ones((50_000, 75), np.float32)
+        zeros = np.zeros(len(states), np.int64)
+        moves = Transitions(state=states, action=zeros, reward=zeros, next_state=states, done=zeros)
         while len(buffer) < capacity:
-            buffer.extend({"state": states, "next_state": states})
+            buffer.extend(moves)
         return lambda: [buffer.sample_items(512) for _ in range(1000)]
 
     small, large = side_by_side(sampling(250_000), sampling(2_500_000))

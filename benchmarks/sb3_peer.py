@@ -72,7 +72,7 @@ class Peer:
         config, self.envs = plan.config, tuning.envs
         self.dqn = DQN(
             "MlpPolicy",
-            BatchedSnake(plan.boards[: tuning.envs], config),
+            BatchedSnake([size for size, _ in plan.later or plan.first][: tuning.envs], config),
             learning_rate=tuning.lr,
             buffer_size=100_000,
             learning_starts=20_000,
