@@ -168,8 +168,8 @@ def test_the_command_keeps_earlier_files_and_refuses_in_a_line():
 
 
 def test_the_page():
-    for name in ("lr=0.0005-seed0", "seed0", "seed1"):
-        log(run(f"lstm-steps=80k-{name}", {1: 1}), {"loss": {1: 1}})
+    for name in ("lr=0.0001-seed0", "seed0", "seed1"):
+        log(run(f"lab-{name}", {1: 1}), {"loss": {1: 1}})
     names = {}
     for block in snippets("docs/sweeps.md"):
         exec(block, names)

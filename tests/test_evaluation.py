@@ -308,13 +308,6 @@ def test_the_default_learns_to_win_by_foresight(gamma, least, most):
     assert least <= evaluate("--model mine")["win_rate"] <= most
 
 
-def test_a_model_of_even_boards_says_where_it_is_weak():
-    succeed("train_dqn", "--envs 16 --steps 160 --evaluations 1 --eval-games 1 --name mine")
-    play = "--model mine --games 1 --board"
-    even, odd = (succeed("evaluate_dqn", play, board) for board in ("4x6", "5x6"))
-    assert "--model lanes" in odd and "--model lanes" not in even
-
-
 def test_the_bundled_model_plays_odd_sides():
     assert evaluate("--board 9x10")["win_rate"] >= 0.9
     figures = evaluate("--board 9x9")

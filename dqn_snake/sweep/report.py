@@ -5,7 +5,6 @@ from statistics import fmean, stdev
 from typing import Any
 
 from dqn_checkpoint import RUNS
-from dqn_snake.game.rules import PLAIN
 from dqn_snake.inputs import format_board
 from dqn_snake.sweep.job import Job
 from dqn_snake.sweep.output import aligned
@@ -38,7 +37,7 @@ def table(rows: list[dict[str, Any]]) -> str:
         values = [row[key] for key in (measure, f"{measure}_std") if row[key] is not None]
         return " +- ".join(format(value, MEASURES[measure]) for value in values) or "-"
 
-    words = ["setting", "board", *["rules"] * any(row["rules"] != str(PLAIN) for row in rows)]
+    words = ["setting", "board", "rules"]
     lines = [[*words, "seeds", "score", "wins", "moves a win", "seconds"]]
     for row in rows:
         seeds = row["seeds"] + f" ({row['failed']} failed)" * bool(row["failed"])
