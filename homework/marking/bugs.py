@@ -92,7 +92,7 @@ def curves(student: str) -> Any:
         label: train("lab", name=f"homework-bugs-{label}", **SETTINGS, **settings)
         for label, settings in progress_bar(iterable=agents.items(), desc="Training on Snake")
     }
-    return compare(runs, CURVES, log=["q_value/max", "loss"])
+    return compare(runs, CURVES, log="loss")
 
 
 def check_diagnosis(yours: Any) -> None:
