@@ -4,21 +4,20 @@ import json
 import os
 import re
 import shlex
-from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
-import nbformat
 import pytest
 from helpers import ROOT, snippets
-from nbclient import NotebookClient
 
 import sweep_dqn
+from benchmarks.course_plots import plots_of, run_notebook
 from dqn_snake.training.presets import PRESETS
 from snake_rewards import REWARDS, plain
 from train_dqn import load_run, train
 
 NOTEBOOK = ROOT / "docs" / "course.ipynb"
+PAGES = [(ROOT / "docs" / f"course{end}.md").read_text("utf-8") for end in ("", ".zh-CN")]
 
 
 def code_cells(notebook):
@@ -26,7 +25,8 @@ def code_cells(notebook):
 
 
 def shortened(config):
-    return replace(config, steps=1, board=(), eval_games=1, seed=0)
+    lengths = dict.fromkeys(("steps", "evaluations", "eval_games", "eval_moves", "seed"))
+    return frozenset((config.as_dict() | lengths).items())
 
 
 def swept(command):
@@ -47,21 +47,28 @@ def test_the_notebook_runs_and_the_page_has_its_commands(monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(Path("ipython").resolve()))
     Path("docs").mkdir()  # where Jupyter starts the kernel
     Path("dqn_snake.pth").write_text("mine")
-    notebook = nbformat.read(NOTEBOOK, as_version=4)
-    NotebookClient(notebook, timeout=240, resources={"metadata": {"path": "docs"}}).execute()
+    notebook = run_notebook(Path("docs"))
 
-    lessons = code_cells(notebook)[2:]
-    assert len(lessons) == 9 and all("image/png" in cell.outputs[-1].data for cell in lessons)
+    lessons, plots = code_cells(notebook)[2:], plots_of(notebook)
+    stored = sorted(ROOT.glob("docs/images/course/*"))
+    assert len(plots) == 12 and [ROOT / "docs" / path for path in plots] == stored
+    assert all(f"({path})" in page for path in plots for page in PAGES)
+    games = [cell for cell in lessons if "show(" in cell.source]
+    assert len(games) == 7 and all("<iframe" in c.outputs[-1].data["text/html"] for c in games)
     assert [path.read_text() for path in Path().glob("*.pth")] == ["mine"]
 
     (reward,) = snippets("docs/course.md")
     assert reward.strip() in "".join(cell.source for cell in lessons)
     monkeypatch.setitem(REWARDS, "warm", plain)
-    page = (ROOT / "docs" / "course.md").read_text("utf-8")
-    commands = re.findall(r"^    python (sweep_dqn.py .*)", page, re.MULTILINE)
+    commands = re.findall(r"^    python (sweep_dqn.py .*)", PAGES[0], re.MULTILINE)
     on_page = {shortened(config) for command in commands for config in swept(command)}
     trained = {shortened(load_run(path).config) for path in Path("runs").glob("[!.]*")}
     assert trained == on_page
+
+
+def test_the_chinese_page_has_the_same_commands_and_figures():
+    english, chinese = (re.findall(r"(?m)^    \S.*|\d+\.\d+|\d+ ±", page) for page in PAGES)
+    assert english and sorted(english) == sorted(chinese)
 
 
 @pytest.mark.parametrize(
