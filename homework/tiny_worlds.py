@@ -3,7 +3,7 @@
 To ask a question of your own, add a world to WORLDS.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -38,7 +38,7 @@ WORLDS: dict[str, World] = {
 }
 
 
-def learn_world(world: World, kind: type[DQNAgent] = DQNAgent, **options: str) -> np.ndarray:
+def learn_world(world: World, kind: type[DQNAgent] = DQNAgent, **options: Any) -> np.ndarray:
     """Train an agent of this kind, and return its Q-values as (rooms, doors).
 
     The network is only a table, with one weight for each door, and starts at 0. So what it gets
@@ -46,8 +46,8 @@ def learn_world(world: World, kind: type[DQNAgent] = DQNAgent, **options: str) -
     """
     table = nn.Linear(len(world), 2, bias=False)
     nn.init.zeros_(table.weight)
-    settings: dict = {"gamma": GAMMA, "lr": 0.1, "batch_size": 16, "epsilon_end": 1.0, "seed": 0}
-    agent = kind(len(world), 2, "cpu", network=table, **settings | options)
+    options |= {"gamma": GAMMA, "lr": 0.1, "batch_size": 16, "epsilon_end": 1.0, "seed": 0}
+    agent = kind(len(world), 2, "cpu", network=table, **options)
     buffer, states, room = ReplayBuffer(MOVES, seed=0), np.eye(len(world), dtype=np.float32), 0
     for move in range(1, MOVES + 1):
         action = agent.select_action(states[room])

@@ -13,20 +13,15 @@ from train_dqn import train
 BOARD, SEEDS, GAMES = (10, 10), (0, 1, 2), 100
 SETTINGS: dict[str, Any] = {"board": BOARD, "walls": "rocks", "steps": 24_000}
 SETTINGS |= {"epsilon_decay": 8000, "evaluations": 1, "eval_games": 1}
+SETTINGS |= {"observation": "homework", "reward": "homework", "copy": False, "quiet": True}
 MARKS = {"bronze": 11, "silver": 20, "gold": 40}
 
 
 def check_entry(yours: Any) -> Passed:
     OBSERVATIONS["homework"] = Observation(yours.my_state, turns=bool(yours.TURNS))
     REWARDS["homework"] = yours.my_reward
-    entry = SETTINGS | {
-        "observation": "homework",
-        "reward": "homework",
-        "copy": False,
-        "quiet": True,
-    }
     models = [
-        train("lab", name=f"homework-entry-{seed}", seed=seed, **entry).model for seed in SEEDS
+        train("lab", name=f"homework-entry-{seed}", seed=seed, **SETTINGS).model for seed in SEEDS
     ]
     scores = [summarise(play_games(model, games=GAMES), BOARD)["mean_score"] for model in models]
     score, page = round(fmean(scores), 1), show(models[0], seed=0)

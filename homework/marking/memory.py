@@ -64,8 +64,9 @@ def _draw(buffer: Any, size: int, rng: np.random.Generator) -> list[int]:
 
 
 def _differing_field(one: Transition, other: Transition) -> str | None:
-    for name, a, b in zip(Transition._fields, one, other, strict=True):
-        if np.shape(a) != np.shape(b) or not np.abs(np.subtract(a, b, dtype=float)).max() < 1e-4:
+    for name in Transition._fields:
+        a, b = np.array(getattr(one, name), float), np.array(getattr(other, name), float)
+        if a.shape != b.shape or not abs(a - b).max() < 1e-4:
             return name
     return None
 
