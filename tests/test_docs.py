@@ -72,6 +72,13 @@ def test_the_chinese_page_has_the_same_code(page):
     ]
 
 
+def test_the_default_page_quotes_the_agent_as_it_is():
+    page = (ROOT / "docs" / "default.md").read_text("utf-8")
+    quoted = "".join(re.findall(r"```py\n(.*?)```", page, re.DOTALL)).splitlines()
+    agent = {line.strip() for line in (ROOT / "dqn_agent.py").read_text("utf-8").splitlines()}
+    assert quoted and set(quoted) <= agent
+
+
 def test_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):

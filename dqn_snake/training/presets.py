@@ -19,7 +19,8 @@ DEFAULT = Config(
     late_starts=0.8,
     network="towers",
     hidden=(64, 32),
-    gamma=0.994,
+    averaging=0.005,
+    gamma=0.991,
     n_steps=60,
     cut=False,
     advantage_learning=0.9,
@@ -42,9 +43,9 @@ DEFAULT = Config(
     epsilon_end=0.0,
     temperature=0.6,
     temperature_spread=30.0,
-    evaluations=8,
+    evaluations=6,
     eval_power=2.0,
-    eval_games=64,
+    eval_games=128,
 )
 
 QUICK = DEFAULT.changed(
@@ -54,16 +55,25 @@ QUICK = DEFAULT.changed(
     begin_small=0.0,
     observation="glance",
     envs=1024,
+    averaging=0.0,
     gamma=0.995,
     muon_rate=10.0,
     muon_decay=2.8,
     muon_value=True,
-    evaluations=6,
     eval_power=1.0,
     eval_games=32,
 )
 
-LEVELS = DEFAULT.changed(preset="levels", steps=40_000_000, mix="levels", begin_small=0.15)
+LEVELS = DEFAULT.changed(
+    preset="levels",
+    steps=40_000_000,
+    mix="levels",
+    begin_small=0.15,
+    averaging=0.0,
+    gamma=0.994,
+    evaluations=8,
+    eval_games=64,
+)
 
 LONG = DEFAULT.changed(
     preset="long",
@@ -84,6 +94,7 @@ LONG = DEFAULT.changed(
     buffer_size=60_000,
     evaluations=2,
     eval_power=1.0,
+    eval_games=64,
 )
 
 
