@@ -85,10 +85,10 @@ def make_plan(config: Config, device: str = "auto") -> Plan:
     samples = config.batch_size * item_moves
     memory = _check_memory(config, levels, architecture, _count_weights(network), samples)
     _check_output(architecture)
-    seeds = np.random.SeedSequence(config.seed).generate_state(2).tolist()
+    one, other = np.random.SeedSequence(config.seed).generate_state(2).tolist()
     where = _choose_device(device, network, samples)
     unused = _unused(config, network)
-    return Plan(config, first, later, architecture, capacity, memory, *where, *seeds, unused)
+    return Plan(config, first, later, architecture, capacity, memory, *where, one, other, unused)
 
 
 def choose_levels(config: Config) -> tuple[list[Level], list[Level] | None]:
