@@ -9,6 +9,7 @@ Every keyword-only argument is a setting, and so is any other that has a help te
 import inspect
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
@@ -26,7 +27,8 @@ Count = Annotated[int, whole(1)]
 CountOrOff = Annotated[int, whole(0)]
 
 
-class OneOf(NamedTuple):
+@dataclass(frozen=True)
+class OneOf:
     """Reads the name of an entry of a table, which may still grow."""
 
     kind: str
@@ -91,7 +93,8 @@ def unmet(setting: Setting, facts: Any) -> str | None:
 def refuse_unused(values: dict[str, Any], agent: Any, *parts: Callable[..., Any]) -> None:
     """For an agent that is built by hand, with an option that would do nothing."""
     facts = SimpleNamespace(**values, q_net=agent.q_net)
-    for name, setting in (each for p in (type(agent), *parts) for each in settings_of(p).items()):
+    parts = type(agent), *parts
+    for name, setting in (each for part in parts for each in settings_of(part).items()):
         is_given = name != "epsilon_decay" and values.get(name, setting.default) != setting.default
         if is_given and (needs := unmet(setting, facts)):
             raise InputError(f"{name} would do nothing; it needs {needs}")

@@ -34,7 +34,7 @@ def parse_arguments() -> dict[str, Any]:
         usage="%(prog)s [--preset NAME] [flags and settings]",
         argument_default=argparse.SUPPRESS,
     )
-    add: Any = parser.add_argument
+    add = parser.add_argument
     add("--preset", metavar="NAME", type=typed(OneOf("preset", PRESETS)), help=", ".join(PRESETS))
     add("--name", help="The run's folder under runs/. By default it is made from the settings.")
     add("--resume", metavar="NAME", help="Continue this run, with its own settings.")
