@@ -61,6 +61,7 @@ MIXES = {
         SMALL + oblongs((5, 6), (7, 8), (9, 8), (11, 10), (12, 13), (15, 14), (17, 16)),
         Trial((16, 16)),
         Trial((11, 12)),
+        Trial((16, 16), max_moves=6500),  # so that speed counts: late models are the quick ones
     ),
     "varied": in_turn(
         squares(6, 8, 10, 12, 14, 16, 18, 20, 20, 22, 22, 24, 24)
