@@ -282,7 +282,7 @@ from env_snake import SnakeEnv, VectorSnakeEnv
 from pathlib import Path
 from snake_observations import OBSERVATIONS
 
-assert OBSERVATIONS["aged"].function.size == 93 + 8 - 1
+assert OBSERVATIONS["aged"].function.size == 86 + 8 - 1
 boards = VectorSnakeEnv([(8, 8)] * 200, walls="scattered").boards
 assert ((boards.life() > 0).sum(axis=(1, 2)) == 5).all() and boards.open_cells.min() < 60
 env = SnakeEnv(board=(8, 8), reward="plain")
