@@ -68,6 +68,7 @@ RECORD = {
         ("train_dqn", "--safe-exploration 0.5", "needs --epsilon-start"),
         ("train_dqn", "--epsilon-decay 5k", "needs --epsilon-end"),
         ("train_dqn", "--mix wide --board 8", "without --board"),
+        ("train_dqn", "--preset levels --no-wrap", "rules of its own"),
         ("train_dqn", "--envs 1", "needs --envs"),
         ("train_dqn", "--preset long --envs 13", "needs --envs"),
         ("train_dqn", "--network conv", "needs a picture"),

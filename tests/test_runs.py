@@ -438,6 +438,27 @@ def test_games_are_cut_only_if_asked_and_are_then_called_cut():
     assert "0 of 1 won, 1 cut off." in " ".join(output.split())
 
 
+def test_a_run_under_a_rule_begins_small_and_plain_and_resumes_exactly(monkeypatch):
+    Path("map.txt").write_text("\n".join(["......", "......", "..##..", "..##..", "......"]))
+    seen, count = [], dqn_run.Run.count
+
+    def noting(run, outcome, updates):
+        boards = run.parts.envs.boards
+        seen.append(set(zip(boards.open_cells.tolist(), boards.wrap.tolist(), strict=True)))
+        count(run, outcome, updates)
+
+    monkeypatch.setattr(dqn_run.Run, "count", noting)
+    flags = "--preset lab --walls map.txt --wrap --begin-small 0.2 --envs 6 --steps 3k --name"
+    succeed("train_dqn", flags, "whole")
+    assert seen[99] == {(side**2, False) for side in range(4, 15, 2)} and seen[-1] == {(26, True)}
+    with interrupted_at(900):
+        assert call("train_dqn", flags, "parts")[0] == 130
+    Path("map.txt").unlink()
+    succeed("train_dqn", "--resume parts")
+    assert_same_run("whole", "parts")
+    assert load_model("parts").rules.board == (6, 5)
+
+
 def test_a_run_says_why_it_made_fewer_evaluations():
     assert "not 40, since" in train("--preset lab --steps 900 --evaluations 40")
 

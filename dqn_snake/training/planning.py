@@ -63,7 +63,10 @@ class Plan:
         for name in names:
             if name in self.unused:
                 raise InputError(f"{flag(name)} would do nothing; it needs {self.unused[name]}")
-        config = self.config
+        config, levels = self.config, self.later or self.first
+        has_others = config.rules == PLAIN and any(rules != PLAIN for _, rules in levels)
+        if has_others and {"walls", "wrap", "foods"} & set(names):
+            raise InputError(f"the mix '{config.mix}' has rules of its own; give another --mix")
         sizes = len(config.board) or MIXES[config.mix].least
         if sizes > config.envs:
             what = f"{sizes} board sizes need" if config.board else f"the mix '{config.mix}' needs"
