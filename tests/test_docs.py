@@ -25,7 +25,7 @@ def test_the_python_page(capsys):
     names = run_page("docs/python.md")
     assert capsys.readouterr().out.count("'win'") == 2
     assert names["solve_cartpole"](seed=0) >= 475
-    falls = names["learn_on_many"](double=True, advantage_learning=0.5, stored_gap=True)
+    falls = names["learn_on_many"](2000, double=True, advantage_learning=0.5, stored_gap=True)
     assert sum(falls[-500:]) < sum(falls[:500]) / 2
 
 

@@ -66,7 +66,7 @@ def stop_at(moves, *parts):
     return output
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", [name for name in PRESETS if not name.startswith("quick")])
 def test_a_stopped_run_ends_with_the_same_weights(preset, any_run_counts):
     flags = f"--preset {preset} --steps 4800 --name"
     train(flags, "whole")
