@@ -7,7 +7,6 @@ A group is one small function that writes its numbers to `out`, with their label
 one, write it here, give it a line in `_states`, and name it in a `State`.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -62,7 +61,7 @@ class Group(NamedTuple):
 
     @property
     def size(self) -> int:
-        return sum(len(inputs.labels) or math.prod(inputs.shape) for inputs in self.inputs)
+        return sum(inputs.size for inputs in self.inputs)
 
 
 GROUPS: dict[str, Group] = {}

@@ -1,5 +1,6 @@
 """What the window calls each number of an observation. Those of a `State` are in groups.py."""
 
+import math
 from typing import NamedTuple
 
 
@@ -9,6 +10,10 @@ class Inputs(NamedTuple):
     name: str
     labels: tuple[str, ...] = ()
     shape: tuple[int, ...] = ()  # (rows, columns), if there are no labels; with neither, a plane
+
+    @property
+    def size(self) -> int:
+        return len(self.labels) or math.prod(self.shape)
 
 
 SIDES = ("right", "ahead", "left")

@@ -32,7 +32,7 @@ def state_picture(state: np.ndarray, names: Sequence[Inputs], width: int) -> pyg
         state = state / 255  # as the network takes it
     if state.ndim > 1:
         return side_by_side(_planes(state, names, width), width, (12, 8))
-    sizes = [_size(inputs) for inputs in names]
+    sizes = [inputs.size for inputs in names]
     if sum(sizes) != len(state):
         return side_by_side(_unnamed(state, width), width, (12, 8))
     groups = list(zip(names, np.split(state, np.cumsum(sizes)[:-1]), strict=True))
@@ -41,15 +41,11 @@ def state_picture(state: np.ndarray, names: Sequence[Inputs], width: int) -> pyg
 
 def starred(names: Sequence[Inputs], last: int) -> list[Inputs]:
     """The same names, with a star on the groups that lie within the last so many numbers."""
-    from_end = np.cumsum([_size(inputs) for inputs in names[::-1]])[::-1].tolist()
+    from_end = np.cumsum([inputs.size for inputs in names[::-1]])[::-1].tolist()
     return [
         inputs._replace(name=inputs.name + "*" * (0 < numbers <= last))
         for inputs, numbers in zip(names, from_end, strict=True)
     ]
-
-
-def _size(inputs: Inputs) -> int:
-    return len(inputs.labels) or math.prod(inputs.shape)
 
 
 def _packed(blocks: list[pygame.Surface], width: int) -> pygame.Surface:
