@@ -44,7 +44,7 @@ def board_picture(boards: Boards, room: Size, index: int = 0) -> np.ndarray:
 
 def indexed_picture(boards: Boards, room: Size, index: int = 0) -> np.ndarray:
     """(height, width): the same, as indices into PALETTE."""
-    width, height = int(boards.width[index]), int(boards.height[index])
+    width, height = boards.size(index)
     pitch, gap, origin = cell_layout((width, height), room)
     size = pitch - gap
 

@@ -64,7 +64,7 @@ class BoardView:
 
     def __init__(self, screen: pygame.Surface, boards: Boards, room: pygame.Rect) -> None:
         self.screen, self.boards, self.room = screen, boards, room
-        self.size = int(boards.width[0]), int(boards.height[0])
+        self.size = boards.size(0)
         picture = board_surface(boards, room.size)
         self.place = blit_centred(screen, picture, room)
         shrunk = self.place.width / picture.get_width()

@@ -45,7 +45,7 @@ def _draw(screen: pygame.Surface, boards: Boards, index: int, progress: float) -
         blit_centred(screen, board_surface(boards, room.size, index), room)
 
     screen.fill(PANEL, (0, top, width, CAPTION_HEIGHT))
-    size = int(boards.width[index]), int(boards.height[index])
+    size = boards.size(index)
     score = f"Score {boards.score[index]:,} of {boards.open_cells[index] - START_LENGTH:,}"
     write(screen, f"{score} on {format_board(size)}", (MARGIN, top + 9), TEXT)
     write(screen, f"{progress:.0%} trained", (width - MARGIN, top + 9), TEXT, "topright")
