@@ -27,7 +27,7 @@ def load_checkpoint(path: Path, config: Config, envs: VectorSnakeEnv) -> dict[st
     state = _unpack(data["state"])
     if data["version"] == 1:
         state = _from_format_1(state, config, envs)
-    return state if "epsilons" in state["agent"] else _from_format_2(state, config)
+    return _from_format_2(state, config) if data["version"] < 3 else state
 
 
 def _pack(value: Any) -> Any:
