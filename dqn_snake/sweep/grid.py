@@ -16,10 +16,11 @@ Values = dict[Any, str]  # those of one setting, each with its name in a label
 def parse_values(text: str) -> tuple[str, Values]:
     """Read `lr=1e-3,3e-3`. The parts of one list value are joined by plus signs."""
     name, equals, listed = text.partition("=")
-    name = check_name("setting", name.strip("- ").replace("-", "_"), all_settings())
+    settings = all_settings()
+    name = check_name("setting", name.strip("- ").replace("-", "_"), settings)
     if not equals or name == "seed":
         raise InputError(f"write '{text}' as FIELD=V1,V2, and give seeds with --seeds")
-    setting, values = all_settings()[name], {}
+    setting, values = settings[name], {}
     for word in re.split("[,，]", listed):  # noqa: RUF001
         value = setting.read(name, word.split("+") if isinstance(setting.default, tuple) else word)
         values[value] = word if name == "walls" else "+".join(as_typed(value))  # not a whole map
