@@ -1,7 +1,7 @@
 """The DQN agent: two networks, the epsilon-greedy choice, the target and the loss.
 
-Leave out the lines behind each `if`, and this is plain DQN. For an algorithm of your own, write a
-subclass and name it in ALGORITHMS; docs/tinkering.md has examples.
+In each method plain DQN comes first, and an `if` holds each addition to it. For an algorithm of
+your own, write a subclass and name it in ALGORITHMS; docs/tinkering.md has examples.
 """
 
 import math
@@ -13,21 +13,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dqn_snake.inputs import number
-from dqn_snake.learning.exploration import FALLING, Exploration, NoisyLinear, noise_on
+from dqn_snake.learning import options as about
+from dqn_snake.learning.exploration import Exploration, NoisyLinear, noise_on
 from dqn_snake.learning.optimisers import OPTIMISERS
 from dqn_snake.learning.quantile import quantile_huber
 from dqn_snake.learning.recurrent import as_moves, q_along_sequences
-from dqn_snake.settings import (
-    Count,
-    Needs,
-    OneOf,
-    Positive,
-    Share,
-    refuse_unused,
-    settings_of,
-    share_of,
-)
+from dqn_snake.settings import OneOf, settings_of, share_of
 from q_network import Actor, QNetwork, blend, frozen_copy
 from replay_buffer import Transitions
 
@@ -49,81 +40,67 @@ LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "huber": huber,
 }
 
-LOSS, OPTIMISER = OneOf("loss", LOSSES), OneOf("optimiser", OPTIMISERS)
-GAPS = Needs("--advantage-learning", lambda run: run.advantage_learning)
-ONE_VALUE = Needs("a network without quantiles", lambda run: not hasattr(run.q_net, "quantiles"))
+LOSS = OneOf("loss", LOSSES)
 
 
 class DQNAgent:
     """With its defaults, the tutorial's agent. `--preset tutorial` takes its settings from them."""
+
+    keep_values = False  # whether to note each state's value with its transition
 
     def __init__(
         self,
         state_dim: int,
         action_dim: int,
         device: torch.device | str,
-        gamma: Annotated[Share, "The discount for each move that a reward lies ahead."] = 0.99,
-        lr: Annotated[float, number(1e-12, math.inf), "The first learning rate."] = 1e-3,
-        batch_size: Annotated[Count, "The transitions, or sequences, in one update."] = 64,
-        epsilon_start: Annotated[Share, "The first chance of a random move."] = 1.0,
-        epsilon_end: Annotated[Share, "The chance that it falls to."] = 0.05,
-        epsilon_decay: Annotated[Count, FALLING, "The moves over which it falls."] = 2000,
+        gamma: about.Gamma = 0.99,
+        lr: about.Rate = 1e-3,
+        batch_size: about.BatchSize = 64,
+        epsilon_start: about.EpsilonStart = 1.0,
+        epsilon_end: about.EpsilonEnd = 0.05,
+        epsilon_decay: about.EpsilonDecay = 2000,
         *,
-        loss: Annotated[str, LOSS, ONE_VALUE, "How much an error counts."] = "mse",
-        optimiser: Annotated[str, OPTIMISER, "What turns a gradient into a step."] = "adam",
-        double: Annotated[bool, "Use Double DQN."] = False,
-        advantage_learning: Annotated[
-            float, number(0, 0.99), "Lower a target by this share of its action's gap to the best."
-        ] = 0.0,
-        gap_limit: Annotated[Positive, GAPS, "A larger gap counts as this; 0 is no limit."] = 0.0,
-        stored_gap: Annotated[bool, GAPS, "Take the gap from when the move was chosen."] = False,
-        margin: Annotated[Positive, "Hold fatal moves this far below the best safe move."] = 0.0,
-        max_grad_norm: Annotated[Positive, "Shorten a longer gradient to this; 0 is off."] = 0.0,
-        tau: Annotated[
-            float, number(1e-9, 1), "The target network moves this share of the way; 1 is a copy."
-        ] = 1.0,
-        averaging: Annotated[
-            Share, "Save a running average of the weights, which moves by this share; 0 is off."
-        ] = 0.0,
+        loss: Annotated[str, LOSS, about.ONE_VALUE, "How much an error counts."] = "mse",
+        optimiser: about.Optimiser = "adam",
+        double: about.Double = False,
+        advantage_learning: about.GapShare = 0.0,
+        gap_limit: about.GapLimit = 0.0,
+        stored_gap: about.StoredGap = False,
+        margin: about.Margin = 0.0,
+        max_grad_norm: about.GradNorm = 0.0,
+        tau: about.Tau = 1.0,
+        averaging: about.Averaging = 0.0,
         network: nn.Module | None = None,  # in place of a new QNetwork
         envs: int = 1,  # how many boards it plays at once
         seed: int | None = None,  # for exploration; torch.manual_seed fixes the first weights
-        linear_epsilon: bool = False,  # short for epsilon_schedule="linear"
-        prioritized: bool = False,  # insist on a PrioritizedBuffer
         **options: Any,  # the settings of `Exploration` and of the optimiser
     ) -> None:
         self.state_dim, self.action_dim, self.device = state_dim, action_dim, device
         self.gamma, self.batch_size, self.envs = gamma, batch_size, envs
         self.epsilon_start, self.epsilon_end = epsilon_start, epsilon_end
-        self.epsilon_decay, self.prioritized = epsilon_decay, prioritized
+        self.epsilon_decay, self.learn_step = epsilon_decay, 0  # it counts the moves not forced
         self.loss, self.double, self.margin = LOSSES[LOSS(loss)], double, margin
         self.advantage_learning, self.gap_limit = advantage_learning, gap_limit
         self.stored_gap, self.max_grad_norm = stored_gap, max_grad_norm
         self.tau, self.averaging = tau, averaging
-        self.keep_values = False  # note each state's value with its transition
-        self.learn_step = 0  # the moves chosen so far, not counting forced random ones
         self.rng = np.random.default_rng(random.getrandbits(64) if seed is None else seed)
-
-        options |= {"epsilon_schedule": "linear"} if linear_epsilon else {}
         self.exploration = Exploration(**share_of(Exploration, options))
-        self.make_optimiser = OPTIMISERS[OPTIMISER(optimiser)]
-        self.optimiser_settings = share_of(self.make_optimiser, options)
-        parts = Exploration, self.make_optimiser
-        handed_on = {name for part in parts for name in settings_of(part)}
-        if unknown := options.keys() - handed_on:
-            raise TypeError(f"DQNAgent has no option '{min(unknown)}'")
+        self.make_optimiser, self.options = OPTIMISERS[about.OPTIMISER(optimiser)], options
         self.adopt(QNetwork(state_dim, action_dim) if network is None else network, lr)
-        refuse_unused(vars(self) | vars(self.exploration) | options | {"loss": loss}, self, *parts)
-        self.fixed = {"state_dim", "action_dim", "device", "envs", "optimiser", *handed_on}
+        gaps = {"gap_limit": gap_limit, "stored_gap": stored_gap}
+        about.refuse_unused(self, DQNAgent, loss=loss, **gaps, **options)
+        self.fixed = {*READ_ONCE, *settings_of(Exploration), *settings_of(self.make_optimiser)}
 
     def adopt(self, network: nn.Module, lr: float) -> None:
         """Take a main network, and give it a target network and an optimiser."""
         self.actor = Actor(network.to(self.device), self.envs)
         self.target_q_net = frozen_copy(network)
         self.average_net, self.averaged = frozen_copy(network), 0
-        self.optimizer = self.make_optimiser(network, lr, **self.optimiser_settings)
+        settings = share_of(self.make_optimiser, self.options)
+        self.optimizer = self.make_optimiser(network, lr, **settings)
         layers = *network.modules(), *self.target_q_net.modules()
         self.noisy_layers = [layer for layer in layers if isinstance(layer, NoisyLinear)]
+        self.has_quantiles = hasattr(network, "quantiles")
 
     # Acting
 
@@ -139,7 +116,8 @@ class DQNAgent:
         if not force_random:
             self.learn_step += len(states)
         memory = self.actor.memory if self.actor.recurrent else None  # before it sees the states
-        q = self.acting_values(states)
+        with noise_on(self.noisy_layers):
+            q = self.actor.q_values(states)
 
         epsilons = 1.0 if force_random else self.exploration.epsilons(self.epsilon, len(q))
         explore = self.rng.random(len(q)) < epsilons
@@ -149,6 +127,7 @@ class DQNAgent:
             own_actions = self.exploration.softmax_actions(q, self.rng)
         actions = np.where(explore, random_actions, own_actions)
 
+        # Some additions to DQN need to know later what the agent thought now.
         each, value, gap, fatal = np.arange(len(q)), None, None, None
         if self.keep_values:
             value = q[each, best]
@@ -163,11 +142,6 @@ class DQNAgent:
         return Transitions(
             states, actions, greedy=greedy, value=value, gap=gap, fatal=fatal, memory=memory
         )
-
-    def acting_values(self, states: np.ndarray) -> np.ndarray:
-        """The Q-values to choose by. For that, they may all be off by the same amount."""
-        with noise_on(self.noisy_layers):
-            return self.actor.q_values(states, relative=not self.keep_values)
 
     # Learning
 
@@ -185,7 +159,7 @@ class DQNAgent:
         losses = self.losses(batch, q, q_taken, target)
         if batch.weight is not None:  # prioritised replay
             # Quantiles have no one error, so their loss stands in for it (Hessel et al., 2018).
-            errors = (losses if q_taken.ndim > 1 else target - q_taken).detach().abs()
+            errors = (losses if self.has_quantiles else target - q_taken).detach().abs()
             replay_buffer.set_errors(batch.number.cpu().numpy(), errors.cpu().numpy())
             losses = batch.weight * losses
         loss = losses.mean()
@@ -208,12 +182,10 @@ class DQNAgent:
 
     def sample(self, replay_buffer: Any) -> Transitions:
         """Draw a batch. Any buffer will do whose `sample` gives the five fields of plain DQN."""
-        if getattr(replay_buffer, "holds_more", False):
-            batch = replay_buffer.sample_items(self.batch_size)
-        else:
+        if not getattr(replay_buffer, "has_extra_fields", False):
             batch = Transitions.from_sample(*replay_buffer.sample(self.batch_size))
-        if self.prioritized and batch.weight is None:
-            raise TypeError("prioritized=True needs a PrioritizedBuffer")
+        else:
+            batch = replay_buffer.sample_items(self.batch_size)
         batch = batch.to(self.device)
         return as_moves(batch) if self.actor.recurrent else batch
 
@@ -229,24 +201,22 @@ class DQNAgent:
 
     def next_value(self, batch: Transitions) -> Tensor:
         """The highest Q-value of the next state, by the target network."""
+        if not (self.double or self.has_quantiles):
+            return self.q_values(self.target_q_net, batch, "next_state").amax(dim=-1)
         target_net: Any = self.target_q_net
-        if hasattr(target_net, "quantiles"):  # all quantiles of the action with the highest mean
+        if self.has_quantiles:  # all quantiles of the best action
             quantiles = target_net.quantiles(batch.next_state)
-            q = self.q_net(batch.next_state) if self.double else quantiles.mean(dim=0)
+            q = (self.q_net if self.double else target_net)(batch.next_state)
             return pick(quantiles, q.argmax(dim=-1))
-        if self.double:
-            # The max of noisy estimates favours lucky errors. So one network chooses the action,
-            # and the other says what it is worth (van Hasselt et al., 2016).
-            best = self.q_values(self.q_net, batch, "next_state").argmax(dim=-1)
-            return pick(self.q_values(target_net, batch, "next_state"), best)
-        if hasattr(target_net, "best_q"):  # the network has a quicker way to the same number
-            return target_net.best_q(batch.next_state)[..., 0]
-        return self.q_values(target_net, batch, "next_state").amax(dim=-1)
+        # The max of noisy estimates favours lucky errors. So in Double DQN one network chooses
+        # the action, and the other says what it is worth (van Hasselt et al., 2016).
+        best = self.q_values(self.q_net, batch, "next_state").argmax(dim=-1)
+        return pick(self.q_values(target_net, batch, "next_state"), best)
 
     def gap(self, batch: Transitions) -> Tensor:
         """How far the Q-value of the action that was taken lies below the best."""
         if self.stored_gap:
-            gap = batch.noted("gap", "stored_gap=True")
+            gap = batch.required("gap", "stored_gap=True")
         else:
             q = self.q_values(self.target_q_net, batch, "state")
             gap = q.amax(dim=-1) - pick(q, batch.action)
@@ -255,24 +225,25 @@ class DQNAgent:
     def predict(self, batch: Transitions) -> tuple[Tensor, Tensor]:
         """Q(s, .), and Q(s, a) for the action that was taken."""
         network: Any = self.q_net
-        if hasattr(network, "quantiles"):
-            quantiles = network.quantiles(batch.state)
-            return quantiles.mean(dim=0), pick(quantiles, batch.action)
-        q = self.q_values(network, batch, "state")
-        return q, pick(q, batch.action)
+        if not self.has_quantiles:
+            q = self.q_values(network, batch, "state")
+            return q, pick(q, batch.action)
+        quantiles = network.quantiles(batch.state)
+        q = network(batch.state) if self.margin else quantiles.mean(dim=0)  # else it is only logged
+        return q, pick(quantiles, batch.action)
 
     def q_values(self, network: nn.Module, batch: Transitions, states: str) -> Tensor:
         """A network's Q-values for the batch's "state" or its "next_state"."""
-        if self.actor.recurrent:
-            return q_along_sequences(network, batch, states)
-        return network(batch.state if states == "state" else batch.next_state)
+        if not self.actor.recurrent:
+            return network(batch.state if states == "state" else batch.next_state)
+        return q_along_sequences(network, batch, states)
 
     def losses(self, batch: Transitions, q: Tensor, q_taken: Tensor, target: Tensor) -> Tensor:
         """One number for each transition of the batch."""
-        losses = (quantile_huber if q_taken.ndim > 1 else self.loss)(q_taken, target)
+        losses = (quantile_huber if self.has_quantiles else self.loss)(q_taken, target)
         if self.margin:
             # A good agent hardly ever tries a fatal move, so nothing else keeps its Q-value down.
-            fatal = batch.noted("fatal", "a margin")
+            fatal = batch.required("fatal", "a margin")
             best_safe = (q - FAR_BELOW * fatal).amax(dim=-1, keepdim=True)
             too_high = (q - best_safe + self.margin).relu() * fatal
             losses = losses + too_high.square().sum(dim=-1)
@@ -280,13 +251,15 @@ class DQNAgent:
 
     def update_target(self) -> None:
         """Copy the main network into the target network."""
-        if self.tau < 1:  # or move it only a part of the way (Lillicrap et al., 2016)
-            blend(self.target_q_net, self.q_net, self.tau)
-        else:
+        if self.tau == 1:
             self.target_q_net.load_state_dict(self.q_net.state_dict())
-        if self.averaging:  # at first the average moves faster, to forget the early weights
-            blend(self.average_net, self.q_net, max(self.averaging, 10 / (10 + self.averaged)))
-            self.averaged += 1
+        else:  # move it only a part of the way (Lillicrap et al., 2016)
+            blend(self.target_q_net, self.q_net, self.tau)
+
+    def update_average(self) -> None:
+        """Move the average towards the main network: at first faster, to forget early weights."""
+        blend(self.average_net, self.q_net, max(self.averaging, 10 / (10 + self.averaged)))
+        self.averaged += 1
 
     # What can be read, assigned and saved
 
@@ -302,7 +275,7 @@ class DQNAgent:
     @property
     def playing_net(self) -> nn.Module:
         """The network that is evaluated and saved as the model."""
-        return self.average_net if self.averaging and self.averaged else self.q_net
+        return self.average_net if self.averaged else self.q_net
 
     @property
     def epsilon(self) -> float:
@@ -349,6 +322,7 @@ class DQNAgent:
         self.rng.bit_generator.state = state["rng"]
 
 
+READ_ONCE = ("state_dim", "action_dim", "device", "envs", "optimiser")
 SAVED = ("q_net", "target_q_net", "average_net", "optimizer")
 
 

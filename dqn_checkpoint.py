@@ -17,7 +17,6 @@ import torch
 from torch import nn
 
 from dqn_snake.game.rules import PLAIN, Rules
-from dqn_snake.greedy import Greedy
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, check_board, check_name, format_board
 from dqn_snake.storage import probes
 from dqn_snake.storage.model_files import REMEDY, read_model, write_model
@@ -68,19 +67,25 @@ class Model:
 
     def player(self) -> Callable[[Any], int]:
         """A function from state to greedy action. Take a new one per game: it holds the memory."""
-        greedy, number = Greedy(self.network, self.architecture, 1, slots=1), np.array([0])
+        actor, dtype = Actor(self.network), np.uint8 if self.architecture.in_bytes else np.float32
 
         def choose(state: Any) -> int:
             state = state.detach().cpu() if torch.is_tensor(state) else state
-            states = np.asarray(state, np.float32)[None]
+            states = np.array(state, dtype)[None]
             if states.shape[1:] != self.architecture.state_shape:
                 raise InputError(
                     f"{self.name} takes a state of shape {self.architecture.state_shape}, not "
                     f"{states.shape[1:]}; make the game with observation='{self.observation}'"
                 )
-            return int(greedy.actions(states, number)[0])
+            return int(self.check_finite(actor.q_values(states)).argmax())
 
         return choose
+
+    def check_finite(self, q_values: np.ndarray) -> np.ndarray:
+        """The argmax of NaN would pass for a choice."""
+        if not np.isfinite(q_values).all():
+            raise InputError(f"{self.name} gives NaN or infinity; check its network and its states")
+        return q_values
 
     def make_envs(
         self, sizes: Sequence[Size], paid: bool = False, **options: Any
@@ -110,15 +115,6 @@ class Model:
                 f"'{self.observation}' on {format_board(board)} has {env.state_shape} and "
                 f"{env.action_dim}; use its own board and observation code, or train a new model"
             )
-
-    def weakness(self, board: Size) -> str | None:
-        """A line of advice, for a model of an earlier release that never saw an odd side."""
-        if self.settings.get("sides") == "even" and (board[0] % 2 or board[1] % 2):
-            return (
-                f"This model learned on boards with even sides and is weak on "
-                f"{format_board(board)}; --model lanes plays it better."
-            )
-        return None
 
 
 def save_model(model: Model, path: str | Path) -> None:

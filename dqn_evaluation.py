@@ -16,15 +16,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dqn_checkpoint import Model
-from dqn_snake import edits
 from dqn_snake.game.engine import ENDINGS, START_LENGTH, Boards
 from dqn_snake.game.records import Record
 from dqn_snake.game.rules import Rules
-from dqn_snake.greedy import SLOTS
 from dqn_snake.inputs import InputError, Size
-from dqn_snake.policy import Player, Policy, checked_board, under_rules
-from dqn_snake.source import UNREADABLE
+from dqn_snake.isolation import one_thread
+from dqn_snake.policy import SLOTS, Player, Policy, checked_board, under_rules
+from dqn_snake.startup import IS_SCRIPT
 from dqn_snake.workers import Workers
 from env_snake import EVALUATION
 
@@ -95,8 +93,9 @@ class Match:
 
     def play(self, seconds: float) -> "Match":
         deadline = time.monotonic() + seconds
-        while len(self.numbers) and time.monotonic() < deadline:
-            self._move()
+        with one_thread():
+            while len(self.numbers) and time.monotonic() < deadline:
+                self._move()
         return self
 
     @property
@@ -106,10 +105,8 @@ class Match:
 
     def _move(self) -> None:
         boards = self.envs.boards
-        if self.watch:
-            head, values = boards.head, self.policy.values(self.envs, self.numbers)
-        actions = values.argmax(1) if self.watch else self.policy.actions(self.envs, self.numbers)
-        outcome = self.envs.move(actions)
+        head, values = boards.head, self.policy.values(self.envs, self.numbers)
+        outcome = self.envs.move(values.argmax(axis=1))
         over = outcome.ended | (outcome.scores >= self.goal)
         if self.records:
             Record.note_moves([self.records[n] for n in self.numbers.tolist()], boards)
@@ -159,12 +156,14 @@ def play_games(
 ) -> list[GameResult]:
     """Play whole games, on the player's own board and by its own rules unless others are given.
 
-    The results do not depend on `jobs`, the most processes to use.
+    The results do not depend on `jobs`, the most processes to use. Another process reads the
+    project's files afresh, and would miss what a program or a notebook has changed. So only our
+    own scripts use more than one.
     """
     if games < 1 or jobs < 1:
         raise InputError(f"games and jobs must be 1 or more, not {games} and {jobs}")
     player = under_rules(player, walls=walls, wrap=wrap, foods=foods)
-    board, jobs = checked_board(player, board), min(jobs, games)
+    board, jobs = checked_board(player, board), min(jobs, games) if IS_SCRIPT else 1
     most = SLOTS if record else games_per_match(board)
     waiting = (Match(player, board, n, seed, record=record) for n in split_games(games, jobs, most))
     results: list[GameResult] = []
@@ -180,22 +179,11 @@ def _play_out(matches: list[Match], workers: Workers) -> Iterator[float]:
     """Play the matches in the list to their ends, and tell the progress about once a second."""
     for match in matches:  # short games are over before another process could have started
         match.play(SECONDS / len(matches))
-    shared = sum(len(m.numbers) > 0 for m in matches) > 1 and _has_same_code(matches[0], workers)
-    run = workers.map if shared else map
+    run = workers.map if sum(len(match.numbers) > 0 for match in matches) > 1 else map
     while any(len(match.numbers) for match in matches):
         yield sum(match.progress for match in matches)
         matches[:] = run(partial(Match.play, seconds=SECONDS), matches)
     yield sum(match.progress for match in matches)
-
-
-def _has_same_code(match: Match, workers: Workers) -> bool:
-    """A worker imports our modules afresh, and so misses what a notebook has changed in them."""
-    player = match.policy.player
-    chooser = type(player.network) if isinstance(player, Model) else player.preferences
-    roots = chooser, type(match.envs), match.envs.observation
-    ours, theirs = edits.describe(roots), workers.map(edits.describe, [roots] * workers.count)[0]
-    # A notebook's own functions travel to the worker, though without their source.
-    return all(theirs.get(name, code) in (code, UNREADABLE) for name, code in ours.items())
 
 
 def summarise(results: list[GameResult], board: Size) -> dict[str, Any]:

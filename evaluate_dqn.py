@@ -35,8 +35,6 @@ def evaluate() -> None:
     notes = sys.stderr if args.json else sys.stdout
     what = f"{args.games:,} games on {describe_game(player, board)}"
     print(f"Playing {what} with {player.name}, seed {args.seed}.", file=notes)
-    if weakness := player.weakness(board):
-        print(weakness, file=notes)
     bar_format = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with progress_bar(total=args.games, bar_format=bar_format) as bar:
         results = play_games(

@@ -23,6 +23,7 @@ from dqn_snake.cli import (
 from dqn_snake.game.records import read_records
 from dqn_snake.game.rules import Rules
 from dqn_snake.inputs import InputError, Size, check_board, format_board, number, whole
+from dqn_snake.isolation import one_thread
 from dqn_snake.policy import Player, checked_board, under_rules
 from dqn_snake.storage.files import check_output, write_bytes
 from dqn_snake.viewer.controls import Controls
@@ -61,7 +62,8 @@ def play() -> None:
     elif args.html:
         write_page(games, speed, args.html)
     else:
-        play_in_window(games, speed)
+        with one_thread():
+            play_in_window(games, speed)
 
 
 def show(model: Model | str | Path | None = None, **flags: Any) -> Page:
@@ -144,8 +146,6 @@ def recorded_games(args: argparse.Namespace) -> Games:
 
 def live_games(args: argparse.Namespace, model: Model | None = None) -> Games:
     player, board = giver_of_hints(args) if args.human else chosen_player(args, model)
-    if weakness := player.weakness(board):
-        print(weakness)
     seed = random.randrange(10**6) if args.seed is None else args.seed
     title, who, kind = player.name, f"with {player.name}", LiveGame
     if args.human:

@@ -7,7 +7,7 @@ docs/tinkering.md has examples.
 import copy
 import math
 from collections.abc import Callable
-from typing import Any, cast
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -61,26 +61,30 @@ class TowersQNetwork(nn.Module):
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        is_flat = len(architecture.state_shape) == 1
-        self.as_floats = nn.Identity() if is_flat else AsFloats(architecture)
+        self.as_floats = None if len(architecture.state_shape) == 1 else AsFloats(architecture)
         self.shared = architecture.state_dim - architecture.value_only
         first, *rest = architecture.hidden
-        self.advantage_tower = tower((self.shared, first, *rest), architecture.action_dim)
-        self.value_tower = tower((architecture.state_dim, math.ceil(first / 2), *rest), 1)
-
-    def advantages(self, state: Tensor) -> Tensor:
-        return self.advantage_tower(self.as_floats(state)[..., : self.shared])
-
-    def best_q(self, state: Tensor) -> Tensor:
-        return self.value_tower(self.as_floats(state))
+        self.advantage_tower = Tower(self.shared, first, *rest, architecture.action_dim)
+        self.value_tower = Tower(architecture.state_dim, math.ceil(first / 2), *rest, 1)
 
     def forward(self, state: Tensor) -> Tensor:
-        advantages = self.advantages(state)
-        return self.best_q(state) + (advantages - advantages.amax(dim=-1, keepdim=True))
+        x = self.as_floats(state) if self.as_floats else state
+        value, advantages = self.value_tower(x), self.advantage_tower(x[..., : self.shared])
+        return value + (advantages - advantages.amax(dim=-1, keepdim=True))
 
 
-def tower(widths: tuple[int, ...], outputs: int) -> nn.Module:
-    return nn.Sequential(*dense_layers(widths), nn.Linear(widths[-1], outputs))
+class Tower(nn.ModuleDict):
+    """Linear layers with ReLU between them. They are numbered 0, 2, 4, as in nn.Sequential."""
+
+    def __init__(self, *widths: int) -> None:
+        super().__init__({str(2 * n): nn.Linear(*pair) for n, pair in enumerate(pairwise(widths))})
+
+    def forward(self, x: Tensor) -> Tensor:
+        first, *rest = self.values()
+        x = first(x)
+        for layer in rest:
+            x = layer(x.relu_())  # on layers this small, an nn.ReLU would cost as much as they do
+        return x
 
 
 class DuelingQNetwork(nn.Sequential):
@@ -132,25 +136,18 @@ class Actor:
         self.recurrent = hasattr(network, "memory_dim")
         self.memory = np.zeros((envs, getattr(network, "memory_dim", 0)), np.float32)
 
-    def q_values(self, states: np.ndarray, relative: bool = False) -> np.ndarray:
-        """(boards, ...) -> (boards, actions). Call it once per move: it advances the memory.
-
-        `relative` values may all be off by the same amount, which lets some networks save work.
-        """
+    def q_values(self, states: np.ndarray) -> np.ndarray:
+        """(boards, ...) -> (boards, actions). Call it once per move: it advances the memory."""
+        states = np.asarray(states)
+        is_picture = states.dtype == np.uint8 and states.ndim > 2
+        inputs = torch.from_numpy(np.ascontiguousarray(states, None if is_picture else np.float32))
         with torch.inference_mode():
-            inputs, network = self._as_tensor(states), cast(Any, self.network)
-            if relative and hasattr(network, "advantages"):
-                return network.advantages(inputs).cpu().numpy()
             if not self.recurrent:
-                return self.network(inputs).cpu().numpy()
-            q, memory = self.network(inputs[:, None], torch.from_numpy(self.memory).to(self.device))
-            self.memory = memory.cpu().numpy()
-            return q[:, 0].cpu().numpy()
-
-    def _as_tensor(self, states: np.ndarray) -> Tensor:
-        inputs = torch.as_tensor(np.asarray(states))
-        is_picture = inputs.dtype == torch.uint8 and inputs.ndim > 2
-        return inputs.to(self.device, torch.uint8 if is_picture else torch.float32)
+                return self.network(inputs.to(self.device)).numpy(force=True)
+            memory = torch.from_numpy(self.memory).to(self.device)
+            q, memory = self.network(inputs.to(self.device)[:, None], memory)
+            self.memory = memory.numpy(force=True)
+            return q[:, 0].numpy(force=True)
 
     def forget(self, ended: np.ndarray | bool = True) -> None:
         """Clear the memory of the games that ended, or of all."""

@@ -51,7 +51,7 @@ class Transitions(NamedTuple):
     def to(self, device: torch.device | str) -> "Transitions":
         return Transitions(**{name: values.to(device) for name, values in self.given().items()})
 
-    def noted(self, name: str, use: str) -> Any:
+    def required(self, name: str, use: str) -> Any:
         """A field that only `select_actions` can fill."""
         if getattr(self, name) is None:
             raise ValueError(f"{use} needs what select_actions notes; store that with extend")
@@ -69,7 +69,7 @@ class ReplayBuffer:
     NumPy blocks, not one entry per item, and a sample costs the same at any capacity.
     """
 
-    holds_more = False  # than the five fields that `push` stores and `sample` gives
+    has_extra_fields = False  # whether it holds more than the five that `sample` gives
 
     def __init__(self, capacity: int, *, seed: int | None = None) -> None:
         if capacity < 1:
@@ -146,7 +146,7 @@ class ReplayBuffer:
         row = [(name, values.dtype, values.shape[1:]) for name, values in fields.items()]
         self.buffer.append(np.zeros(self.block_size, row))
         self.end = 0
-        self.holds_more |= not fields.keys() <= set(Transitions._fields[:5])
+        self.has_extra_fields |= not fields.keys() <= set(Transitions._fields[:5])
 
     def _add_block(self) -> None:
         if self.end - self.block_size >= self.capacity:  # all of the oldest block has expired

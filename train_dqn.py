@@ -8,6 +8,7 @@ from typing import Any
 
 from dqn_agent import ALGORITHMS, DQNAgent
 from dqn_snake.cli import run_script
+from dqn_snake.isolation import Stopped, own_torch
 from dqn_snake.learning.exploration import Exploration
 from dqn_snake.learning.optimisers import OPTIMISERS
 from dqn_snake.learning.recurrent import Sequences
@@ -16,7 +17,6 @@ from dqn_snake.learning.returns import RETURNS
 from dqn_snake.training import terminal
 from dqn_snake.training.config import Config
 from dqn_snake.training.folder import Result, load_run
-from dqn_snake.training.isolation import Stopped, own_torch
 from dqn_snake.training.opening import describe_code, make_request, open_run
 from dqn_snake.training.planning import Plan, make_plan
 from dqn_snake.training.run import Parts, Run
@@ -98,6 +98,8 @@ def learn(run: Run) -> None:
         run.count(outcome, updates)
         if clock.is_due(config.target_sync, config.target_sync_unit):
             agent.update_target()
+            if agent.averaging:
+                agent.update_average()
 
         # Play greedy games and keep the best model; write a checkpoint.
         run.evaluate_if_due()

@@ -36,9 +36,6 @@ class Script:
         options = asdict(self.rules) | options
         return VectorSnakeEnv(sizes, self.observation, self.reward if paid else None, **options)
 
-    def weakness(self, board: Size) -> None:
-        """A script is asked for by name, to be seen as it is."""
-
 
 def random(envs: VectorSnakeEnv) -> np.ndarray:
     """Any heading. The lots come from the game's own state, so it depends on no other game."""

@@ -10,7 +10,6 @@ import inspect
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 import numpy as np
@@ -18,10 +17,10 @@ import numpy as np
 from dqn_snake.inputs import InputError, check_name, number, parse_switch, whole
 
 # A run hands these to any part that asks for them, so they are no settings.
-SUPPLIED = ("network", "envs", "seed", "prioritized", "linear_epsilon")
+SUPPLIED = ("network", "envs", "seed")
 
 Share = Annotated[float, number(0, 1)]
-Positive = Annotated[float, number(0, math.inf)]
+ZeroOrMore = Annotated[float, number(0, math.inf)]
 Spread = Annotated[float, number(1, 10**9)]
 Count = Annotated[int, whole(1)]
 CountOrOff = Annotated[int, whole(0)]
@@ -88,16 +87,6 @@ def share_of(part: Callable[..., Any], values: dict[str, Any]) -> dict[str, Any]
 def unmet(setting: Setting, facts: Any) -> str | None:
     """What the setting needs and does not have."""
     return next((needs.what for needs in setting.needs if not needs.is_met(facts)), None)
-
-
-def refuse_unused(values: dict[str, Any], agent: Any, *parts: Callable[..., Any]) -> None:
-    """For an agent that is built by hand, with an option that would do nothing."""
-    facts = SimpleNamespace(**values, q_net=agent.q_net)
-    parts = type(agent), *parts
-    for name, setting in (each for part in parts for each in settings_of(part).items()):
-        is_given = name != "epsilon_decay" and values.get(name, setting.default) != setting.default
-        if is_given and (needs := unmet(setting, facts)):
-            raise InputError(f"{name} would do nothing; it needs {needs}")
 
 
 def flag(name: str) -> str:

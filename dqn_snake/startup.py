@@ -15,6 +15,12 @@ SCRIPTS = {
     "evaluate": "evaluate_dqn.py",
     "sweep": "sweep_dqn.py",
 }
+PROJECT = Path(__file__).resolve().parents[1]
+PROGRAM = Path(sys.argv[0]).resolve()
+IS_SCRIPT = "IPython" not in sys.modules and (  # IPython's %run shares the notebook's process
+    PROGRAM in (PROJECT / file for file in SCRIPTS.values())
+    or PROGRAM.stem in (f"snake-{name}" for name in SCRIPTS)
+)
 
 
 def stop_signals() -> list[signal.Signals]:
@@ -23,22 +29,13 @@ def stop_signals() -> list[signal.Signals]:
     return [stop for stop in stops if signal.getsignal(stop) != signal.SIG_IGN]
 
 
-def _is_a_script() -> bool:
-    program = Path(sys.argv[0]).resolve()
-    in_project = program.parent == Path(__file__).resolve().parents[1]
-    installed = program.stem in (f"snake-{name}" for name in SCRIPTS)
-    return (installed or (in_project and program.name in SCRIPTS.values())) and (
-        "IPython" not in sys.modules  # whose %run shares the notebook's process
-    )
-
-
 def imports_are_done() -> None:
-    if not gc.isenabled() and _is_a_script():
+    if IS_SCRIPT:
         gc.freeze()  # all that is there now stays for good, and need never be searched
         gc.enable()
 
 
-if _is_a_script():
+if IS_SCRIPT:
     gc.disable()  # the libraries make many objects, and next to no garbage
     if signal.SIGINT in stop_signals():
         signal.signal(signal.SIGINT, signal.SIG_DFL)

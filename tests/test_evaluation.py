@@ -16,6 +16,7 @@ import psutil
 import pytest
 import torch
 from helpers import ROOT, TUTORIAL_MODEL, finish, posix_only, refuse, start, succeed, wait_for
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 import dqn_evaluation
 from dqn_checkpoint import BUNDLED, Model, load_model, save_model
@@ -23,8 +24,8 @@ from dqn_evaluation import GameResult, Match, play_games, summarise, wilson_inte
 from dqn_snake.baselines import AGENTS
 from dqn_snake.game.records import read_records
 from dqn_snake.game.rules import Rules
-from dqn_snake.greedy import SLOTS
 from dqn_snake.inputs import InputError
+from dqn_snake.policy import SLOTS
 from dqn_snake.viewer.playback import LiveGame
 from dqn_snake.workers import Workers
 from env_snake import EVALUATION, TRAINING, VALIDATION, SnakeEnv
@@ -100,31 +101,26 @@ def test_training_validation_and_evaluation_never_share_games():
     assert len({seed for m in matches for seed in m.envs.boards.games["random"].tolist()}) == 3 * 64
 
 
-def test_a_notebooks_code_gives_the_same_in_any_number_of_processes(monkeypatch):
-    """What it defines travels to the workers. What it changes in our modules cannot."""
-    cells = {"__name__": "__main__", "QNetwork": QNetwork, "ten": ten}
-    exec(
-        "def flipped(boards): return ten(boards)[:, ::-1]\n"
-        "class Flipping(QNetwork):\n"
-        "    def forward(self, x): return super().forward(x.flip(-1))\n",
-        cells,
-    )
-    monkeypatch.setitem(OBSERVATIONS, "flipped", Observation(cells["flipped"]))
+def test_the_games_are_the_same_in_any_number_of_processes(monkeypatch):
     monkeypatch.setattr(dqn_evaluation, "SECONDS", 0.005)
     monkeypatch.setenv("JOBLIB_TEMP_FOLDER", "贪吃蛇")
-    tutorial, model = load_model("tutorial"), Model(cells["Flipping"](), observation="flipped")
-    model.network.load_state_dict(tutorial.network.state_dict())
-    expected = play_games(tutorial, (8, 8), 2, record=True)
+    model = load_model("default")
+    expected = play_games(model, (8, 8), 5, record=True)
+    with Workers(1) as workers, monkeypatch.context() as script:  # one, as each takes seconds
+        script.setattr(dqn_evaluation, "IS_SCRIPT", True)
+        script.setattr(workers, "map", mock.Mock(wraps=workers.map))
+        script.setattr(dqn_evaluation, "Workers", mock.Mock(return_value=nullcontext(workers)))
+        assert play_games(model, (8, 8), 5, jobs=9, record=True) == expected
+        assert workers.map.called and dqn_evaluation.Workers.call_args.args == (5,)
 
-    with Workers(1) as workers:  # one, for both parts, as each takes seconds to start
-        monkeypatch.setattr(workers, "map", mock.Mock(wraps=workers.map))
-        monkeypatch.setattr(dqn_evaluation, "Workers", mock.Mock(return_value=nullcontext(workers)))
-        assert play_games(model, (8, 8), 2, jobs=9, record=True) == expected
-        assert workers.map.call_count > 1 and dqn_evaluation.Workers.call_args.args == (2,)
 
-        forward, model.network = QNetwork.forward, tutorial.network
-        monkeypatch.setattr(QNetwork, "forward", lambda net, x: forward(net, x.flip(-1)))
-        assert play_games(model, (8, 8), 2, jobs=2, record=True) == expected
+def test_what_a_notebook_has_changed_counts_whatever_jobs_says(monkeypatch):
+    monkeypatch.setattr(dqn_evaluation, "SECONDS", 0.001)
+    model, forward = load_model("tutorial"), QNetwork.forward
+    expected = play_games(model, (8, 8), 4)
+    monkeypatch.setitem(OBSERVATIONS, "ten", Observation(lambda boards: ten(boards)[:, ::-1]))
+    monkeypatch.setattr(QNetwork, "forward", lambda net, x: forward(net, x.flip(-1)))
+    assert play_games(model, (8, 8), 4, jobs=2) == expected
 
 
 def workers_of(process, count):
@@ -208,33 +204,41 @@ def test_a_large_match_plays_the_games_of_small_ones(name):
     ]
 
 
-def test_a_network_that_rounds_by_batch_size_is_asked_block_by_block(monkeypatch):
+def test_rounding_by_batch_size_never_decides_a_move(monkeypatch):
     model, forward = load_model("tutorial"), QNetwork.forward
-    expected = play_games(model, (6, 6), 150)
-    monkeypatch.setattr(QNetwork, "forward", lambda n, x: forward(n, x) * (-1) ** (len(x) != SLOTS))
-    assert play_games(model, (6, 6), 150) == expected
+
+    def rounding(network, states):  # most moves are close calls
+        return forward(network, states) * 1e-5 + 1e-4 * torch.randn(4) * (len(states) != SLOTS)
+
+    expected = play_games(model, (6, 6), 50)
+    monkeypatch.setattr(QNetwork, "forward", rounding)
+    assert play_games(model, (6, 6), 50) == expected
 
 
-def by_q_values(model, board, games):
-    """A match that is watched asks for the Q-values themselves."""
-    match = Match(model, board, range(games), 0, watch=lambda *step: None).play(math.inf)
-    return sorted(match.results, key=lambda result: result.number)
-
-
-def test_the_short_cut_plays_the_argmax_also_in_close_calls_and_after_an_edit(monkeypatch):
+def test_every_move_is_the_argmax_under_a_hook_and_with_new_weights():
     model = load_model()
-    plain = play_games(model, (6, 6), 70)
-    assert plain == by_q_values(model, (6, 6), 70)
+    choose, plain = model.player(), play_games(model, (6, 6), 3)
+    weights = parameters_to_vector(model.network.parameters())
+    vector_to_parameters(weights + 0.03 * torch.randn_like(weights), model.network.parameters())
+    model.network.register_forward_hook(lambda network, states, q: q + torch.tensor([2.0, 0, 0]))
+    results = play_games(model, (6, 6), 3, record=True)
+    assert [result.moves for result in results] != [result.moves for result in plain]
+    for result in results:
+        envs = model.make_envs([(6, 6)], seed=0, purpose=EVALUATION, first_game=result.number)
+        for heading in result.record.headings:
+            best = model.network(torch.from_numpy(envs.states)).argmax(dim=1).numpy()
+            assert choose(envs.states[0]) == best
+            envs.move(best)
+            assert envs.boards.heading == heading
 
-    forward = type(model.network).forward
-    with monkeypatch.context() as edit:
-        bonus = torch.tensor([9.0, 0, 0])
-        edit.setattr(type(model.network), "forward", lambda net, x: forward(net, x) + bonus)
-        assert plain != play_games(model, (6, 6), 70) == by_q_values(model, (6, 6), 70)
 
-    for weights in model.network.advantage_tower[-1].parameters():
-        weights.data *= 1e-7  # so that adding the value rounds most advantages away
-    assert plain != play_games(model, (6, 6), 70) == by_q_values(model, (6, 6), 70)
+def test_playing_leaves_torchs_threads_as_they_were():
+    torch.set_num_threads(2)
+    play_games(load_model(), (4, 4), 1)
+    LiveGame(load_model(), (4, 4), 0, 0).play_out()
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    assert threads == 2
 
 
 @pytest.mark.parametrize("board", ["4x4", "6x5", "5x6", "12x11"])

@@ -252,7 +252,8 @@ def test_the_softmax_and_the_gap_that_it_stores():
 
 
 def test_epsilon_can_fall_linearly():
-    agent, seen = DQNAgent(10, 4, "cpu", epsilon_end=0.2, epsilon_decay=4, linear_epsilon=True), []
+    agent = DQNAgent(10, 4, "cpu", epsilon_end=0.2, epsilon_decay=4, epsilon_schedule="linear")
+    seen = []
     for _ in range(5):
         agent.select_action(np.zeros(10))
         seen.append(agent.epsilon)
@@ -266,23 +267,30 @@ def test_weight_decay_and_the_average():
     agent.update(buffer, None)
     assert agent.q_net.weight.ravel().tolist() == pytest.approx([1.9, 1.9])
     for _ in range(50):
-        agent.update_target()
+        agent.update_average()
     agent.q_net.weight.data += 4
-    agent.update_target()
+    agent.update_average()
     assert agent.playing_net.weight.ravel().tolist() == pytest.approx([2.9, 2.9])
 
 
-def test_the_towers_and_their_shortcuts():
-    network, states = (
-        Architecture("towers", (6,), 3, (8, 8), value_only=2).build(),
-        torch.randn(9, 6),
-    )
-    agent, q = DQNAgent(6, 3, "cpu", network=network, envs=9), network(states)
-    assert torch.allclose(agent.next_value(Transitions(next_state=states)), q.amax(dim=1))
-    assert agent.acting_values(states.numpy()).argmax(axis=1).tolist() == q.argmax(dim=1).tolist()
+def test_the_towers_choose_without_the_inputs_of_the_value():
+    network = Architecture("towers", (6,), 3, (8, 8), value_only=2).build()
+    states = torch.randn(9, 6)
+    q = network(states)
     states[:, 4:] += 3
     shift = network(states) - q
     assert torch.allclose(shift, shift[:, :1].expand(-1, 3), atol=1e-6) and shift.abs().max() > 1e-3
+
+
+@pytest.mark.parametrize("kind", ["towers", "quantile", "mlp"])
+def test_an_edit_to_forward_counts_in_the_target_and_in_acting(kind, monkeypatch):
+    network = Architecture(kind, (6,), 3, (8, 8, 8)).build()
+    agent = DQNAgent(6, 3, "cpu", 0.9, epsilon_start=0, epsilon_end=0, network=network, envs=99)
+    states, forward, bonus = torch.randn(99, 6), type(network).forward, torch.tensor([0, 0, 9.0])
+    monkeypatch.setattr(type(network), "forward", lambda net, x: forward(net, x) + bonus)
+    assert set(agent.select_actions(states.numpy()).action) == {2}
+    best = network.quantiles(states) if kind == "quantile" else network(states)
+    assert torch.allclose(agent.next_value(Transitions(next_state=states)), best[..., 2])
 
 
 def test_dropout_is_on_only_for_the_gradient():

@@ -15,7 +15,6 @@ from helpers import DATA, TUTORIAL_MODEL, refuse, same_weights, snippets, succee
 
 from dqn_checkpoint import BUNDLED, Model, load_model, save_model
 from dqn_evaluation import play_games
-from dqn_snake import edits
 from dqn_snake.inputs import InputError
 from dqn_snake.storage import probes
 from dqn_snake.storage.model_files import read_model
@@ -251,14 +250,6 @@ def test_a_run_comes_before_a_bundled_model_but_only_by_name():
     assert "bundled" in succeed("evaluate_dqn", "--board 4 --games 1")
 
 
-def test_a_known_weakness_is_told(capsys):
-    save_model(replace(load_model("tutorial"), settings={"sides": "even"}), "dqn_snake.pth")
-    assert "--model lanes" in succeed("evaluate_dqn", "--games 1 --board 6x5")
-    assert "--model lanes" not in succeed("evaluate_dqn", "--games 1 --board 6x6")
-    assert succeed("evaluate_dqn", "--games 1 --board 5 --json").startswith("{")
-    assert "--model lanes" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize("prefix", ["", "module.", "_orig_mod.", "module._orig_mod."])
 @pytest.mark.parametrize("zipped", [True, False])
 def test_weights_as_people_save_them(prefix, zipped):
@@ -356,12 +347,3 @@ def test_the_fixed_positions_are_varied(board):
 @pytest.mark.parametrize("name", ["ten", "ten-and-turn", "features", "pixels", "image"])
 def test_todays_states_are_those_of_the_first_release(name):
     assert probes.close(probes.states(name, probes.RELEASED_BOARD), probes.released_states(name))
-
-
-def test_the_parameters_of_a_torch_object_count_as_code():
-    def describe(delta, shift):
-        return edits.describe(torch.nn.HuberLoss(delta=delta), torch.tensor([shift]))
-
-    assert not edits.changes(describe(1.0, 2.0), describe(1.0, 2.0))
-    assert edits.changes(describe(1.0, 2.0), describe(0.01, 2.0))
-    assert edits.changes(describe(1.0, 2.0), describe(1.0, 3.0))

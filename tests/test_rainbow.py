@@ -88,7 +88,7 @@ def test_an_update_weights_its_losses_and_notes_its_errors():
     buffer.progress = 1
     buffer.set_errors(np.arange(4), error_for([3, 1, 0, 0]))
     network = table(nn.Linear(2, 2), [[0, 1], [0, 0]])
-    agent = DQNAgent(2, 2, "cpu", batch_size=4, network=network, prioritized=True)
+    agent = DQNAgent(2, 2, "cpu", batch_size=4, network=network)
     assert agent.update(buffer, None) == pytest.approx((3 * 1**2 / 3 + 5**2) / 4)
     assert priorities(buffer) == pytest.approx([1, 5**0.6, 0, 0], abs=1e-3)
 
@@ -161,7 +161,7 @@ def test_the_quantile_target(double, done, target):
 
 def test_the_priority_of_quantiles_is_their_loss():
     network = TwoQuantiles([[0, -2, 0, 2], [0, 0, 0, 0]])  # the mean is right, the spread is not
-    agent = DQNAgent(2, 2, "cpu", batch_size=1, network=network, prioritized=True)
+    agent = DQNAgent(2, 2, "cpu", batch_size=1, network=network)
     buffer = holding(PrioritizedBuffer(1), 0, done=True)
     assert agent.update(buffer, None) == 2 * 0.25 * 1.5
     assert priorities(buffer) == pytest.approx([0.75**0.6], abs=1e-3)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dqn_snake.settings import Needs, OneOf, Positive, Share, Spread
+from dqn_snake.settings import Needs, OneOf, Share, Spread, ZeroOrMore
 
 SCHEDULES = OneOf("schedule", ("exponential", "linear"))
 FIRST_SIGMA = 0.5  # of a noisy layer, over the root of the number of inputs
@@ -41,7 +41,7 @@ class Exploration:
             Share, EPSILON, "The share of random moves that are drawn from the safe moves."
         ] = 0.0,
         temperature: Annotated[
-            Positive, "Draw each move from a softmax of this temperature; 0 takes the best."
+            ZeroOrMore, "Draw each move from a softmax of this temperature; 0 takes the best."
         ] = 0.0,
         temperature_spread: Annotated[
             Spread, SOFTMAX, MANY, "The last board's temperature is this many times lower."
@@ -62,9 +62,9 @@ class Exploration:
         self, q: np.ndarray, safe_moves: np.ndarray | None, rng: np.random.Generator
     ) -> np.ndarray:
         """Each action draws a lot, and the highest wins."""
-        lots = rng.random(q.shape)
+        lots, careful = rng.random(q.shape), rng.random((len(q), 1)) < self.safe_exploration
         if safe_moves is not None:
-            lots += safe_moves & (rng.random((len(q), 1)) < self.safe_exploration)
+            lots += safe_moves & careful
         elif self.safe_exploration:
             raise ValueError("safe_exploration needs the safe moves; pass them to select_actions")
         return lots.argmax(axis=1)

@@ -9,15 +9,15 @@ from typing import Annotated, Any
 import torch
 from torch import Tensor, nn
 
-from dqn_snake.settings import Needs, Positive
+from dqn_snake.settings import Needs, ZeroOrMore
 
 TOWERS = Needs("--network towers", lambda run: hasattr(run.q_net, "value_tower"))
 DECAY = Needs("--weight-decay", lambda run: vars(run).get("weight_decay"))
 MOMENTUM = 0.95  # of Muon
 
 # Weight decay shrinks every weight a little at each step, so that only what is needed stays.
-WeightDecay = Annotated[Positive, "How fast the weights shrink, as in AdamW."]
-ValueDecay = Annotated[Positive, TOWERS, "The same for the tower that gives the value."]
+WeightDecay = Annotated[ZeroOrMore, "How fast the weights shrink, as in AdamW."]
+ValueDecay = Annotated[ZeroOrMore, TOWERS, "The same for the tower that gives the value."]
 
 
 def adam(
@@ -42,9 +42,9 @@ class Muon(torch.optim.AdamW):
         *,
         weight_decay: WeightDecay = 0.0,
         value_decay: ValueDecay = 0.0,
-        muon_rate: Annotated[Positive, "Muon's learning rate is this many times --lr."] = 5.0,
+        muon_rate: Annotated[ZeroOrMore, "Muon's learning rate is this many times --lr."] = 5.0,
         muon_decay: Annotated[
-            Positive, DECAY, "Muon's weights shrink this many times as fast as the others."
+            ZeroOrMore, DECAY, "Muon's weights shrink this many times as fast as the others."
         ] = 1.0,
         muon_value: Annotated[bool, TOWERS, "Use Muon for the value's tower too."] = True,
     ) -> None:

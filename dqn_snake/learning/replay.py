@@ -62,7 +62,7 @@ class PrioritizedBuffer(ReplayBuffer):
     loss is weighted down by as much, raised to a power beta that reaches 1 at the end of the run.
     """
 
-    holds_more = True  # a sample has weights
+    has_extra_fields = True  # a sample has weights
 
     def __init__(self, capacity: int, **options: Any) -> None:
         super().__init__(capacity, **options)

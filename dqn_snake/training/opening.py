@@ -10,11 +10,11 @@ from dqn_checkpoint import LATEST, Model, find_model, load_model
 from dqn_snake import edits
 from dqn_snake.game.walls import WALLS
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, check_name
+from dqn_snake.isolation import Stopped, catching_stops
 from dqn_snake.settings import flag
 from dqn_snake.storage.files import check_writable
 from dqn_snake.training.config import TABLES, Config, all_settings, as_typed
 from dqn_snake.training.folder import RunFolder, default_name, file_digest
-from dqn_snake.training.isolation import Stopped, catching_stops
 from dqn_snake.training.monitor import Clock
 from dqn_snake.training.planning import Plan, choose_levels
 from dqn_snake.training.presets import PRESETS

@@ -12,9 +12,9 @@ from dqn_snake.game.geometry import REVERSE, TURNED, Point
 from dqn_snake.game.labels import Inputs
 from dqn_snake.game.records import TAKEN, Record
 from dqn_snake.inputs import Size
-from dqn_snake.policy import Player
+from dqn_snake.isolation import one_thread
+from dqn_snake.policy import SLOTS, Player, Policy
 from dqn_snake.progress import progress_bar
-from dqn_snake.viewer.choices import Choices
 from dqn_snake.viewer.course import Course
 from env_snake import EVALUATION, ONLY, VectorSnakeEnv
 
@@ -85,6 +85,13 @@ class Seen(NamedTuple):
     memory: np.ndarray | None  # of a recurrent network
 
 
+class Choices(NamedTuple):
+    """For each move of a game: the player's value of each action, and the action that it chose."""
+
+    values: list[np.ndarray]
+    actions: list[int]
+
+
 class LiveGame(Replay):
     """A game whose record grows as it is played. It is evaluate_dqn.py's game of that number."""
 
@@ -140,7 +147,7 @@ class LiveGame(Replay):
 
     def play_out(self) -> Replay:
         shape = "{percentage:3.0f}% filled|{bar}| {elapsed}"
-        with progress_bar(total=self.record.open_cells, bar_format=shape) as bar:
+        with one_thread(), progress_bar(total=self.record.open_cells, bar_format=shape) as bar:
             while not self.at_end:
                 self.forward()
                 if self.move % 200 == 0:
@@ -183,14 +190,19 @@ class LiveGame(Replay):
     def _begin(self, envs: VectorSnakeEnv, memory: np.ndarray | None = None) -> None:
         super().__init__(Record.begin(envs.boards), envs.boards.take(ONLY))
         self.envs, self.total_reward = envs, 0.0
-        self.choices = Choices(self.player, self.number, memory)
+        self.policy, self.choices = Policy(self.player), Choices([], [])
+        if memory is not None:
+            self.policy.actors[0].memory[:] = memory
         self._seen: deque[Seen] = deque(maxlen=KEPT_STATES)
         self._look()
 
     def _look(self) -> None:
-        self._seen.append(Seen(self.envs.states[0], self.choices.memory()))
+        memories = (actor.memory[self.number % SLOTS].copy() for actor in self.policy.actors)
+        self._seen.append(Seen(self.envs.states[0], next(memories, None)))
         if self.record.ending is None:
-            self.choices.choose(self.envs)
+            (values,) = self.policy.values(self.envs, np.array([self.number]))
+            self.choices.values.append(values.copy())
+            self.choices.actions.append(int(values.argmax()))
 
     def _next_action(self) -> int:
         return self.choices.actions[-1]

@@ -8,9 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dqn_snake.training.isolation import own_torch
+
 from dqn_checkpoint import RUNS
 from dqn_snake.inputs import InputError
-from dqn_snake.training.isolation import own_torch
 from dqn_snake.viewer.page import Page
 
 OUTPUT = RUNS / "homework"

@@ -24,20 +24,27 @@ class Stopped(KeyboardInterrupt):
 
 
 @contextmanager
+def one_thread() -> Iterator[None]:
+    """On small networks a second thread is slower, and it would round differently too."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@contextmanager
 def own_torch(seed: int) -> Iterator[None]:
     """Seed torch and make it quick for small networks, and afterwards leave it as it was."""
-    with _ONE_AT_A_TIME, torch.random.fork_rng(devices=[]):
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)  # a second thread only gets in the way
+    with _ONE_AT_A_TIME, torch.random.fork_rng(devices=[]), one_thread(), torch.enable_grad():
         np.finfo(np.float32), np.finfo(np.float64)  # or NumPy 2.1 warns of the next line later on
         torch.set_flush_denormal(True)  # Adam's tiny averages would slow the CPU down
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)  # torch.manual_seed would reseed the GPU too
         try:
-            with torch.enable_grad():
-                yield
+            yield
         finally:
             torch.set_flush_denormal(False)
-            torch.set_num_threads(threads)
 
 
 @contextmanager
