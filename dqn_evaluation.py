@@ -16,9 +16,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dqn_snake.game.engine import ENDINGS, START_LENGTH, Boards
+from dqn_snake.game.engine import Boards
+from dqn_snake.game.moves import ENDINGS
 from dqn_snake.game.records import Record
-from dqn_snake.game.rules import Rules
+from dqn_snake.game.rules import START_LENGTH, Rules
 from dqn_snake.inputs import InputError, Size
 from dqn_snake.isolation import one_thread
 from dqn_snake.policy import SLOTS, Player, Policy, checked_board, under_rules

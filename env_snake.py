@@ -1,7 +1,7 @@
 """The game as a learner meets it: `SnakeEnv` for one board, `VectorSnakeEnv` for many.
 
 `VectorSnakeEnv._play` is the way from an action to a reward and the next state. It calls on
-- the rules: `ending_of` and `_make_move` in dqn_snake/game/engine.py;
+- the rules: `ending_of` and `make_move` in dqn_snake/game/moves.py;
 - the reward: a function in snake_rewards.py;
 - the state: a function in snake_observations.py.
 
@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dqn_snake.game import engine
+from dqn_snake.game import geometry
 from dqn_snake.game.checks import (
     check_actions,
     check_rewards,
@@ -24,10 +24,11 @@ from dqn_snake.game.checks import (
     check_whole,
     wrong_actions,
 )
-from dqn_snake.game.engine import DONE, ENDINGS, PLAYING, RULE, STALL, START_LENGTH, Boards, Move
+from dqn_snake.game.engine import Boards, Move
 from dqn_snake.game.groups import State
+from dqn_snake.game.moves import DONE, ENDINGS, PLAYING, RULE, STALL
 from dqn_snake.game.readonly import Cell, Cells, cannot_set, refuse
-from dqn_snake.game.rules import PLAIN, Rules
+from dqn_snake.game.rules import PLAIN, START_LENGTH, Rules
 from dqn_snake.game.starts import LateStarts
 from dqn_snake.inputs import InputError, Size, check_board, check_name
 from snake_observations import OBSERVATIONS
@@ -48,7 +49,7 @@ class SnakeEnv:
     Until it is given a seed, each game is drawn with Python's `random`, as in the tutorial.
     """
 
-    UP, DOWN, LEFT, RIGHT = engine.UP, engine.DOWN, engine.LEFT, engine.RIGHT
+    UP, DOWN, LEFT, RIGHT = geometry.UP, geometry.DOWN, geometry.LEFT, geometry.RIGHT
     HEAD = 0
     snake_speed = 15  # frames a second
 
@@ -268,7 +269,9 @@ class VectorSnakeEnv:
 
     def step(self, actions: np.ndarray) -> Outcome:
         """Make one move on every board, and start a new game wherever one ended."""
-        outcome = self.move(actions)
+        return self.restart_ended(self.move(actions))
+
+    def restart_ended(self, outcome: Outcome) -> Outcome:
         (ended,) = outcome.ended.nonzero()
         if len(ended):
             self.restart(ended, self.late_starts)
@@ -370,7 +373,7 @@ class VectorSnakeEnv:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.boards.load_state_dict(state["boards"])
-        self.states, self.moved_on = state["states"], state.get("moved_on", False)
+        self.states, self.moved_on = state["states"], state["moved_on"]
         if self.late_starts:
             self.late_starts.load_state_dict(state["late_starts"])
 

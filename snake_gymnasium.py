@@ -10,7 +10,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from dqn_snake.game.checks import check_whole
-from dqn_snake.game.engine import DIED, HIT_BODY, HIT_WALL, PLAYING, RULE, STALLED, WON, Boards
+from dqn_snake.game.engine import Boards
+from dqn_snake.game.moves import DIED, HIT_BODY, HIT_WALL, PLAYING, RULE, STALLED, WON
 from dqn_snake.game.picture import board_picture
 from dqn_snake.game.rules import Rules
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, check_name
@@ -40,7 +41,8 @@ def _action_masks(envs: VectorSnakeEnv) -> np.ndarray:
 def _observation_space(envs: VectorSnakeEnv) -> spaces.Box:
     if envs.states.dtype == np.uint8:
         return spaces.Box(0, 255, envs.state_shape, np.uint8)
-    return spaces.Box(*envs.observation.bounds, envs.state_shape, np.float32)
+    low, high = envs.observation.bounds
+    return spaces.Box(low, high, envs.state_shape, np.float32)
 
 
 def _frame(boards: Boards, index: int = 0) -> np.ndarray:

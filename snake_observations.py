@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dqn_snake.game import labels
-from dqn_snake.game.engine import NEVER, Boards, is_safe
-from dqn_snake.game.features import features, open_space
+from dqn_snake.game.engine import Boards
 from dqn_snake.game.food import FOOD
 from dqn_snake.game.geometry import (
     TURN_LEFT,
@@ -25,7 +24,11 @@ from dqn_snake.game.geometry import (
 )
 from dqn_snake.game.groups import State
 from dqn_snake.game.labels import Inputs
+from dqn_snake.game.moves import NEVER, is_safe
+from dqn_snake.game.strategy.features import features, open_space
+from dqn_snake.inputs import Table
 from dqn_snake.jit import kernel
+from dqn_snake.storage import earlier
 
 
 class Observation(NamedTuple):
@@ -53,11 +56,6 @@ FOR_THE_VALUE = ("far_food", "far_tail", "far_walls", "board")
 close = State(*AROUND, "lap_hunger", "parity", "odd_walls", *FOR_THE_VALUE)
 far_sight = close.plus("distances", "lines", "food_sides", "age", "food_rays")
 glance = State("blocked", "food", "hunger", "parity", *FOR_THE_VALUE)
-nearby = State(*AROUND, "tail", "hunger", "wall_parity", *FOR_THE_VALUE)
-no_parity = State(*AROUND, "tail", "hunger", "blank_parity", *FOR_THE_VALUE)
-sight = State(
-    *AROUND, "tail", "hunger", "parity", "odd_walls", "lines", *FOR_THE_VALUE, "food_rays"
-)
 
 
 def ten(boards: Boards) -> np.ndarray:
@@ -88,21 +86,21 @@ def image(boards: Boards) -> np.ndarray:
     return _image(boards.games, boards.expiry)
 
 
-OBSERVATIONS = {
-    "close": from_groups(close),
-    "close-no-parity": from_groups(close.without("parity")),
-    "far-sight": from_groups(far_sight),
-    "glance": from_groups(glance),
-    "nearby": from_groups(nearby),
-    "no-parity": from_groups(no_parity),
-    "sight": from_groups(sight),
-    "ten": Observation(ten, inputs=labels.TEN),
-    "ten-and-turn": Observation(ten_and_turn, turns=True, inputs=labels.TEN_AND_TURN),
-    "features": Observation(features, turns=True, inputs=labels.FEATURES),
-    "open-space": Observation(open_space, turns=True, inputs=labels.OPEN_SPACE),
-    "pixels": Observation(pixels, frames=2, one_size=True, inputs=labels.PIXELS),
-    "image": Observation(image, turns=True, one_size=True, inputs=labels.IMAGE),
-}
+OBSERVATIONS = Table(
+    {
+        "close": from_groups(close),
+        "close-no-parity": from_groups(close.without("parity")),
+        "far-sight": from_groups(far_sight),
+        "glance": from_groups(glance),
+        "ten": Observation(ten, inputs=labels.TEN),
+        "ten-and-turn": Observation(ten_and_turn, turns=True, inputs=labels.TEN_AND_TURN),
+        "features": Observation(features, turns=True, inputs=labels.FEATURES),
+        "open-space": Observation(open_space, turns=True, inputs=labels.OPEN_SPACE),
+        "pixels": Observation(pixels, frames=2, one_size=True, inputs=labels.PIXELS),
+        "image": Observation(image, turns=True, one_size=True, inputs=labels.IMAGE),
+    }
+)
+OBSERVATIONS.retired = {name: from_groups(State(*g.split())) for name, g in earlier.STATES.items()}
 
 DANGER, FOOD_RAY, HEADING = 0, 3, 6  # where each group of the ten numbers starts
 BLOCKED_PLANE, LIFE_PLANE, FOOD_PLANE, TAIL_PLANE = range(4)

@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dqn_snake.game import features as facts
 from dqn_snake.game.engine import Boards, Move
+from dqn_snake.game.strategy import features as facts
 
 KEEP_RIGHT = np.arange(3)  # by turn
 

@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 from dqn_checkpoint import RUNS
 from dqn_snake.cli import Parser, add_rule_flags, run_script, typed
+from dqn_snake.fingerprint import fingerprint
 from dqn_snake.game.rules import PLAIN
 from dqn_snake.inputs import (
     TUTORIAL_BOARD,
@@ -36,10 +37,9 @@ from dqn_snake.sweep.job import Job
 from dqn_snake.sweep.output import as_csv, write_together
 from dqn_snake.sweep.runners import run_locally, run_on_cluster
 from dqn_snake.training.folder import RunFolder
-from dqn_snake.training.planning import DEVICES, Plan
+from dqn_snake.training.planning import DEVICES, RunSetup
 from dqn_snake.training.presets import PRESETS
 from snake_observations import OBSERVATIONS
-from train_dqn import identify
 
 FOR_COMPARING = ("compare", "tags", "log", "name")  # all other flags are for training
 
@@ -109,7 +109,7 @@ def plan(args: argparse.Namespace) -> report.Groups:
     steps = [parse_values(f"steps={args.steps}")] if args.steps else []
     plans = combine(args.preset, args.set + steps, "cpu" if args.scheduler else args.device)
     given = {name: rule for name in asdict(PLAIN) if (rule := getattr(args, name)) is not None}
-    groups = {}
+    groups, code = {}, fingerprint()
     for label, each in plans.items():
         config, rules = each.config, replace(each.config.rules, **given)
         board = args.board or rules.board or _common_board(plans.values())
@@ -118,13 +118,13 @@ def plan(args: argparse.Namespace) -> report.Groups:
         if OBSERVATIONS[config.observation].one_size and config.board[0] != board:
             size = format_board(board)
             raise InputError(f"{label} cannot be evaluated on {size}; add --set board={size}")
-        about = args.games, identify, identify(config), each.memory, args.device, rules
+        about = args.games, each.memory, args.device, rules
         seeds = dict.fromkeys(args.seeds)
-        groups[label] = [Job(config.changed(seed=seed), board, *about) for seed in seeds]
+        groups[label] = [Job(config.changed(seed=seed), board, *about, code=code) for seed in seeds]
     return groups
 
 
-def _common_board(plans: Iterable[Plan]) -> Size:
+def _common_board(plans: Iterable[RunSetup]) -> Size:
     boards = {(plan.config.board or [TUTORIAL_BOARD])[0] for plan in plans}
     if len(boards) > 1:
         raise InputError("these models train on different boards; give one to compare on: --board")

@@ -15,75 +15,93 @@ from dqn_snake.learning.recurrent import Sequences
 from dqn_snake.learning.replay import REPLAYS
 from dqn_snake.learning.returns import RETURNS
 from dqn_snake.training import terminal
-from dqn_snake.training.config import Config
+from dqn_snake.training.arguments import TrainArguments, read_arguments
 from dqn_snake.training.folder import Result, load_run
-from dqn_snake.training.opening import describe_code, make_request, open_run
-from dqn_snake.training.planning import Plan, make_plan
-from dqn_snake.training.run import Parts, Run
-from dqn_snake.tutorial_envs import make_envs
+from dqn_snake.training.opening import open_run
+from dqn_snake.training.planning import RunSetup, make_setup
+from dqn_snake.training.run import GameAndLearner, Run
+from dqn_snake.tutorial_envs import SnakeEnvBatch, make_envs
 
 __all__ = ["load_run", "train"]
 
 
-def build(plan: Plan) -> Parts:
+def build(setup: RunSetup) -> GameAndLearner:
     """The game, the agent and its memory. dqn_snake/training/presets.py has the settings."""
-    config = plan.config
+    config = setup.config
     envs = make_envs(
-        [size for size, _ in plan.first],
+        [size for size, _ in setup.first],
         config.observation,
         config.reward,
         snake_env=config.snake_env,
-        rules=[rules for _, rules in plan.first],
-        later=plan.later,
+        rules=[rules for _, rules in setup.first],
+        later=setup.later,
         seed=config.seed,
         max_moves=config.max_moves,
         late_starts=config.late_starts,
     )
     algorithm = ALGORITHMS[config.algorithm]
     agent = algorithm(
-        plan.architecture.state_dim,
-        plan.architecture.action_dim,
-        plan.device,
-        network=plan.architecture.build(),
+        setup.architecture.state_dim,
+        setup.architecture.action_dim,
+        setup.device,
+        network=setup.architecture.build(),
         envs=config.envs,
-        seed=plan.exploration_seed,
-        **plan.settings_for(algorithm, DQNAgent, Exploration, OPTIMISERS[config.optimiser]),
+        seed=setup.exploration_seed,
+        **setup.settings_for(algorithm, DQNAgent, Exploration, OPTIMISERS[config.optimiser]),
     )
     replay, kind = REPLAYS[config.replay], RETURNS[config.returns]
-    buffer = replay(plan.capacity, seed=plan.sampling_seed, **plan.settings_for(replay))
-    returns = kind(gamma=config.gamma, **plan.settings_for(kind))
+    buffer = replay(setup.capacity, seed=setup.sampling_seed, **setup.settings_for(replay))
+    returns = kind(gamma=config.gamma, **setup.settings_for(kind))
     agent.keep_values |= returns.needs_values
     if agent.actor.recurrent:
-        return Parts(envs, agent, buffer, Sequences(returns, config.sequence_length))
-    return Parts(envs, agent, buffer, returns)
+        return GameAndLearner(envs, agent, buffer, Sequences(returns, config.sequence_length))
+    return GameAndLearner(envs, agent, buffer, returns)
+
+
+def learn_as_the_tutorial(run: Run) -> None:
+    """Deep Q-learning with experience replay, on one `SnakeEnv`: `--preset tutorial`."""
+    games, agent, buffer, _ = run.parts
+    assert isinstance(games, SnakeEnvBatch)
+    (env,) = games.envs
+
+    while not run.over:
+        state, warming_up = games.states[0], run.warming_up
+        action = agent.select_action(state, force_random=warming_up)
+        next_state, reward, done, info = env.step(action)
+        buffer.push(state, action, reward, next_state, done and not info.get("truncated"))
+        loss = None if warming_up else agent.update(buffer, run.writer, run.clock.moves + 1)
+
+        # This calls env.reset() once the game is over.
+        outcome = games.restart_ended(games.outcome_of([(next_state, reward, done, info)]))
+        run.count(outcome, updates=loss is not None)
+        if run.is_time_for_target:
+            agent.update_target()
+        run.evaluate_if_due()
+        run.save_if_due()
 
 
 def learn(run: Run) -> None:
-    """Deep Q-learning with experience replay. Every preset is this one loop."""
-    config, plan, clock = run.config, run.plan, run.clock
+    """The same for many boards at once, and with any addition to DQN: every other run."""
+    config, clock = run.config, run.clock
     envs, agent, buffer, returns = run.parts
-    pushes = plan.pushes
 
     while not run.over:
         # Choose a move on every board, and make it.
-        warming_up = clock.counts[config.warmup_unit] < config.warmup
+        warming_up = run.warming_up
         moves = agent.select_actions(envs.states, envs.safe_moves, force_random=warming_up)
-        if plan.later and clock.progress >= config.begin_small:
+        if run.setup.later and clock.progress >= config.begin_small:
             envs.move_on()  # to the larger boards, or to the level
         outcome = envs.step(moves.action)
         agent.actor.forget(outcome.ended)
+
+        # Store the transitions.
         moves = moves._replace(
             reward=outcome.rewards,
             next_state=outcome.next_states,
             done=outcome.dones,
             ended=outcome.ended,
         )
-
-        # Store the transitions: one by one as the tutorial does, or all at once.
-        if pushes:
-            for state, action, reward, next_state, done in zip(*moves[:5], strict=True):
-                buffer.push(state, action, reward, next_state, done)
-        elif transitions := returns.add(moves):
+        if transitions := returns.add(moves):
             buffer.extend(transitions)
 
         # Learn from batches of stored transitions.
@@ -96,7 +114,7 @@ def learn(run: Run) -> None:
                 writer = None if updates else run.writer
                 updates += agent.update(buffer, writer, clock.moves + len(envs)) is not None
         run.count(outcome, updates)
-        if clock.is_due(config.target_sync, config.target_sync_unit):
+        if run.is_time_for_target:
             agent.update_target()
             if agent.averaging:
                 agent.update_average()
@@ -118,33 +136,33 @@ def train(
     quiet: bool = False,
     **settings: Any,
 ) -> Result:
-    """Do what the command line does: `train("tutorial", name="mine", steps=20_000, gamma=0.9)`.
+    """Train with the command line's settings: `train("tutorial", steps=20_000, gamma=0.9)`.
 
-    Ctrl-C or a notebook's stop button saves the run and raises KeyboardInterrupt.
+    It always trains, and only `resume=` continues a run. Ctrl-C or a notebook's stop button saves
+    the run and raises KeyboardInterrupt.
     """
-    request = make_request(preset, settings, name, resume, init, copy, watch, quiet)
-    with own_torch(request.config.seed):
-        plan = make_plan(request.config, device)
-        if not resume:
-            plan.check_given(settings)
-        parts = build(plan)
-        with open_run(request, plan, parts, describe_code(plan, parts, build, learn)) as run:
-            learn(run)
-            result = Result(request.folder.path)
+    settings |= {"device": device, "watch": watch, "copy": copy, "quiet": quiet}
+    return carry_out(read_arguments(preset, name=name, resume=resume, init=init, **settings))
+
+
+def carry_out(arguments: TrainArguments) -> Result:
+    with own_torch(arguments.config.seed):
+        setup = make_setup(arguments.config, arguments.device)
+        if not arguments.resume:
+            setup.check_given(arguments.given)
+        with open_run(arguments, setup, build(setup)) as run:
+            if setup.is_tutorial:
+                learn_as_the_tutorial(run)
+            else:
+                learn(run)
+            result = Result(arguments.folder.path)
     return result
 
 
-def identify(config: Config) -> dict[str, str]:
-    """What a run with these settings would learn from, to tell whether that has been edited."""
-    with own_torch(config.seed):
-        plan = make_plan(config, "cpu")
-        return describe_code(plan, build(plan), build, learn)
-
-
 def train_from_command_line() -> int:
-    arguments = terminal.parse_arguments()
+    arguments = read_arguments(**terminal.parse_arguments(), is_command=True)
     try:
-        terminal.suggest_next(train(**arguments))
+        terminal.suggest_next(carry_out(arguments))
     except Stopped as stop:
         terminal.suggest_going_on(stop.folder)
         return 128 + stop.signal

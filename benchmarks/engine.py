@@ -33,7 +33,7 @@ RULES: dict[str, dict[str, Any]] = {
 
 def towards_food(envs: Any) -> np.ndarray:
     """The moves of the greedy agent, whose games last some hundreds of moves."""
-    from dqn_snake.game.engine import DX, DY, TURNED
+    from dqn_snake.game.geometry import DX, DY, TURNED
 
     boards = envs.boards
     x, y = getattr(boards, "food_offset", boards.food - boards.head).T[:, :, None]

@@ -16,7 +16,7 @@ sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 from dqn_snake.isolation import own_torch
 from dqn_snake.training.config import Config
 from dqn_snake.training.folder import RunFolder
-from dqn_snake.training.planning import make_plan
+from dqn_snake.training.planning import make_setup
 from dqn_snake.training.run import Run
 from train_dqn import build, learn
 
@@ -69,7 +69,7 @@ def training(config: Config) -> Iterator[Stretch]:
     folder = RunFolder(next(NAMES))
     folder.path.mkdir(parents=True)
     with own_torch(config.seed):
-        plan = make_plan(config, "cpu")
+        plan = make_setup(config, "cpu")
         run = Stretch(folder, plan, build(plan), quiet=True)
         with run.monitor.opened(folder.path):
             yield run

@@ -13,7 +13,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from matplotlib.figure import Figure
 
 from dqn_evaluation import play_games, summarise
-from dqn_snake.training.planning import make_plan
+from dqn_snake.training.planning import make_setup
 from dqn_snake.training.presets import PRESETS
 from train_dqn import train
 
@@ -47,7 +47,7 @@ Figures = list[dict[str, Any]]  # one for each seed
 
 def measure(label: str, preset: str, settings: dict[str, Any]) -> Figures:
     """Train with each seed, and print a row of a table."""
-    unused = make_plan(PRESETS[preset].changed(**settings), "cpu").unused
+    unused = make_setup(PRESETS[preset].changed(**settings), "cpu").unused
     settings = {name: value for name, value in settings.items() if name not in unused}
     runs = (train(preset, seed=seed, copy=False, quiet=True, **settings) for seed in SEEDS)
     figures = [summarise(play_games(run.model, BOARD, GAMES), BOARD) for run in runs]

@@ -105,7 +105,7 @@ def sb3() -> None:
     for seed in range(3):
         with training(DEFAULT.changed(seed=seed)) as run:
             ours.append(race(run))
-            theirs.append(race(Peer(run.plan, TRIED[0])))
+            theirs.append(race(Peer(run.setup, TRIED[0])))
     ratio = median(time for time, _ in theirs) / median(time for time, _ in ours)
     what = f"(seconds, best score) to a greedy mean of {GOAL} on 20x20, seeds 0 to 2"
     show(what, f"ours {ours}; Stable-Baselines3 {theirs}", ratio)
@@ -114,7 +114,7 @@ def sb3() -> None:
 def tune_sb3() -> None:
     for settings in TRIED:
         with training(DEFAULT.changed(seed=9)) as run:
-            print(settings, race(Peer(run.plan, settings)), flush=True)
+            print(settings, race(Peer(run.setup, settings)), flush=True)
 
 
 def engine() -> None:

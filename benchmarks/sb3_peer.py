@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from dqn_checkpoint import Model
 from dqn_snake.inputs import Size
 from dqn_snake.training.config import Config
-from dqn_snake.training.planning import Plan
+from dqn_snake.training.planning import RunSetup
 from env_snake import VectorSnakeEnv
 
 
@@ -68,7 +68,7 @@ class BatchedSnake(VecEnv):
 
 
 class Peer:
-    def __init__(self, plan: Plan, tuning: Tuning) -> None:
+    def __init__(self, plan: RunSetup, tuning: Tuning) -> None:
         config, self.envs = plan.config, tuning.envs
         self.dqn = DQN(
             "MlpPolicy",

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from dqn_snake.game import features
-from dqn_snake.game.engine import DOWN, DX, DY, LEFT, REVERSE, RIGHT, UP
+from dqn_snake.game.geometry import DOWN, DX, DY, LEFT, REVERSE, RIGHT, UP
 from dqn_snake.game.rules import PLAIN, Rules
+from dqn_snake.game.strategy import features
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, format_board
 from env_snake import VectorSnakeEnv
 

@@ -18,6 +18,18 @@ class InputError(ValueError):
     """A problem that the user can mend. The scripts print its message as one line."""
 
 
+class Table(dict[str, Any]):
+    """A table of parts. Its `retired` entries work by name, but are not listed."""
+
+    retired: dict[str, Any]
+
+    def __missing__(self, name: str) -> Any:
+        return self.retired[name]
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or name in self.retired
+
+
 def check_name(kind: str, name: str, known: Iterable[str]) -> str:
     """Return `name` if it is one of the `known` ones."""
     if name not in known:
@@ -66,15 +78,15 @@ def whole(low: int, high: float = math.inf) -> Callable[[str], int]:
     return lambda text: _within(parse_count(text), low, high)
 
 
-def number(low: float, high: float) -> Callable[[str], float]:
-    """A reader of finite numbers from `low` to `high`."""
+def number(low: float, high: float, finite: bool = True) -> Callable[[str], float]:
+    """A reader of numbers from `low` to `high`."""
 
     def parse(text: str) -> float:
         try:
             value = float(_plain(text))
         except ValueError:
             raise InputError(f"'{text}' is not a number; write it as 0.001 or 1e-3") from None
-        return _within(value, low, high)
+        return value if math.isinf(value) and not finite else _within(value, low, high)
 
     return parse
 

@@ -19,7 +19,7 @@ class Stopped(KeyboardInterrupt):
     """A signal came, and the run has been saved."""
 
     def __init__(self, folder: Path, signal: int) -> None:
-        super().__init__(f"{folder} is saved; the same call continues it")
+        super().__init__(f"{folder} is saved; train(resume={folder.name!r}) continues it")
         self.folder, self.signal = folder, signal
 
 

@@ -1,38 +1,42 @@
-"""`@kernel` compiles a function with numba, and never runs machine code from before an edit.
+"""`@kernel` compiles a function with numba, and never loads machine code from before an edit.
 
-numba's own cache misses a change to a constant or a function in another file. So here a kernel's
-files are named after a digest of all the code that it uses. That is taken at its first call, which
-is when numba reads the constants too.
+numba's own cache misses a change to a constant or a function in another file. So here the cached
+files are named after a digest of all the files that kernels come from. A constant that a kernel
+reads must stand in one of those. It is compiled in, so assigning to it later changes nothing.
 """
 
-import uuid
+import hashlib
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
-from dqn_snake import edits
-
 Function = TypeVar("Function", bound=Callable[..., Any])
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "forceinline": True}
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
+PACKAGE = Path(__file__).parent
+_sources = {path.read_bytes() for path in PACKAGE.glob("game/**/*.py")}
+_sources = {source for source in _sources if b"@kernel" in source} | {Path(__file__).read_bytes()}
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call, or load what an earlier start compiled."""
     compiled = numba.njit(**OPTIONS)(function)
-    compile_or_load, name = compiled.compile, function.__qualname__
-
-    def compile_under_digest(signature: Any) -> Any:
-        code = edits.describe(function, OPTIONS, compiling=True)
-        in_doubt = edits.UNREADABLE in code.values()
-        function.__qualname__ = edits.digest(str(uuid.uuid4() if in_doubt else code))
-        with suppress(RuntimeError):  # no folder can be written, or the function has no file
+    file, name = Path(inspect.getfile(function)), function.__qualname__
+    if file.is_file():  # a notebook's cell has none, and is not cached
+        function.__qualname__ = f"{name}-{_digest(file)}"
+        with suppress(RuntimeError):  # no folder can be written
             compiled.enable_caching()  # which names the files after the function
         function.__qualname__ = name
-        with suppress(OSError):  # on a full disk it has compiled, and only failed to save
-            return compile_or_load(signature)
-        return compile_or_load(signature)
-
-    compiled.compile = compile_under_digest
     return cast(Function, compiled)
+
+
+@cache
+def _digest(file: Path) -> str:
+    """A file outside the package stays among the sources, for the game may call its kernels."""
+    if PACKAGE not in file.parents and file.name != "snake_observations.py":
+        _sources.add(file.read_bytes())
+    return hashlib.sha256(b"".join(sorted({*_sources, file.read_bytes()}))).hexdigest()[:8]

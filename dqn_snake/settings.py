@@ -8,7 +8,9 @@ Every keyword-only argument is a setting, and so is any other that has a help te
 
 import inspect
 import math
+import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
@@ -18,6 +20,11 @@ from dqn_snake.inputs import InputError, check_name, number, parse_switch, whole
 
 # A run hands these to any part that asks for them, so they are no settings.
 SUPPLIED = ("network", "envs", "seed")
+AS_TEXT: dict[str, Any] = {}
+if sys.version_info >= (3, 14):  # from then on, a signature would evaluate every annotation
+    from annotationlib import Format
+
+    AS_TEXT = {"annotation_format": Format.FORWARDREF}
 
 Share = Annotated[float, number(0, 1)]
 ZeroOrMore = Annotated[float, number(0, math.inf)]
@@ -50,7 +57,7 @@ class Setting(NamedTuple):
     help: str = ""
     needs: tuple[Needs, ...] = ()
 
-    def read(self, name: str, value: Any) -> Any:
+    def read(self, name: str, value: Any, source: str = "") -> Any:
         """A value from Python or from a file passes the same check as a typed one."""
         try:
             if not isinstance(self.default, tuple):
@@ -61,7 +68,7 @@ class Setting(NamedTuple):
             words = ("x".join(map(str, part)) if np.ndim(part) else str(part) for part in parts)
             return tuple(map(self.parse, words))
         except InputError as error:
-            raise InputError(f"{flag(name)}: {error}") from None
+            raise InputError(f"{source or flag(name)}: {error}") from None
 
 
 def settings_of(part: Callable[..., Any]) -> dict[str, Setting]:
@@ -71,7 +78,8 @@ def settings_of(part: Callable[..., Any]) -> dict[str, Setting]:
         [vars(kind).get("__init__") for kind in part.__mro__] if isinstance(part, type) else [part]
     )
     for maker in filter(inspect.isfunction, makers):
-        arguments = inspect.signature(maker, eval_str=True).parameters.values()
+        signature = inspect.signature(maker, **AS_TEXT)
+        arguments = [_evaluated(each, maker) for each in signature.parameters.values()]
         own = {each.name: _setting(each, part) for each in arguments if _is_setting(each)}
         settings = own | settings
         if not any(each.kind == each.VAR_KEYWORD for each in arguments):
@@ -93,6 +101,14 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def _evaluated(argument: inspect.Parameter, maker: Any) -> inspect.Parameter:
+    """Only an argument with a default can be a setting. Other annotations are left as text."""
+    if isinstance(argument.annotation, str) and argument.default is not argument.empty:
+        with suppress(NameError):  # the name was imported for the type checker alone
+            return argument.replace(annotation=eval(argument.annotation, maker.__globals__))
+    return argument
+
+
 def _notes(argument: inspect.Parameter) -> tuple[Any, ...]:
     """Its type, and then whatever `Annotated` adds."""
     hint = argument.annotation
@@ -100,7 +116,7 @@ def _notes(argument: inspect.Parameter) -> tuple[Any, ...]:
 
 
 def _is_setting(argument: inspect.Parameter) -> bool:
-    has_help = any(isinstance(note, str) for note in _notes(argument))
+    has_help = any(isinstance(note, str) for note in _notes(argument)[1:])
     return has_help or (argument.kind == argument.KEYWORD_ONLY and argument.name not in SUPPLIED)
 
 
@@ -108,6 +124,7 @@ def _setting(argument: inspect.Parameter, part: Callable[..., Any]) -> Setting:
     (kind, *notes), default = _notes(argument), argument.default
     if default is argument.empty:
         raise InputError(f"the setting '{argument.name}' of {part.__name__} needs a default value")
+    default = tuple(default) if isinstance(default, list) else default
     reader = next(filter(callable, notes), None) or _reader(kind, default)
     text = next((note for note in notes if isinstance(note, str)), "")
     return Setting(default, reader, text, tuple(n for n in notes if isinstance(n, Needs)))
@@ -119,4 +136,4 @@ def _reader(kind: Any, default: Any) -> Callable[[str], Any]:
     kinds = (kind, *get_args(kind), type(example))
     readers: dict[Any, Callable[[str], Any]] = {bool: parse_switch, int: whole(-(2**63)), str: str}
     known = next((each for each in kinds if each in (float, *readers)), float)
-    return readers.get(known, number(-math.inf, math.inf))
+    return readers.get(known, number(-math.inf, math.inf, finite=False))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dqn_snake.game.checks import check_actions, check_rewards, check_states
-from dqn_snake.game.engine import PLAYING, RULE
+from dqn_snake.game.moves import PLAYING, RULE
 from dqn_snake.game.starts import LateStarts
 from dqn_snake.inputs import Size
 from env_snake import ONLY, Outcome, SnakeEnv, VectorSnakeEnv
@@ -43,8 +43,11 @@ class SnakeEnvBatch(VectorSnakeEnv):
         self._share_boards()  # for in a copy, no two arrays share their memory
 
     def move(self, actions: np.ndarray) -> Outcome:
-        actions, lengths = check_actions(actions, len(self), self.action_dim), self.boards.length
-        steps = [env.step(action) for env, action in zip(self.envs, actions.tolist(), strict=True)]
+        chosen = check_actions(actions, len(self), self.action_dim).tolist()
+        return self.outcome_of([env.step(one) for env, one in zip(self.envs, chosen, strict=True)])
+
+    def outcome_of(self, steps: list[tuple[Any, Any, Any, Any]]) -> Outcome:
+        """From what `step` returned for each of `envs`."""
         states, rewards, overs, infos = zip(*steps, strict=True)
         self.states, games = self._checked(states), self.boards.games
         ended = dones = np.array(overs, bool)
@@ -52,7 +55,7 @@ class SnakeEnvBatch(VectorSnakeEnv):
             dones = ended & [not info.get("truncated") for info in infos]
             games["ending"][ended & (games["ending"] == PLAYING)] = RULE  # an edit has ended these
         paid = check_rewards(rewards, len(self), "SnakeEnv.step")
-        return self._outcome(paid, dones, ended, games["length"] > lengths)
+        return self._outcome(paid, dones, ended, games["hunger"] == 0)
 
     def observe_afresh(self, which: np.ndarray) -> None:
         for index in which:

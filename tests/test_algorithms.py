@@ -17,7 +17,7 @@ from dqn_snake.learning import returns
 from dqn_snake.learning.optimisers import Muon, orthogonal
 from dqn_snake.training.config import all_settings, as_typed
 from dqn_snake.training.folder import RunFolder
-from dqn_snake.training.planning import make_plan
+from dqn_snake.training.planning import make_setup
 from dqn_snake.training.presets import PRESETS
 from dqn_snake.training.run import Run
 from dqn_snake.training.terminal import describe
@@ -45,7 +45,7 @@ class Stretch(Run):
 @cache
 def plan_of(preset):
     short = {"steps": 320, "n_steps": min(PRESETS[preset].n_steps, 5), "target_sync": 2}
-    return make_plan(PRESETS[preset].changed(**SMALL, **short, warmup=0), "cpu")
+    return make_setup(PRESETS[preset].changed(**SMALL, **short, warmup=0), "cpu")
 
 
 def weights_of(preset):
@@ -155,7 +155,7 @@ def test_they_work_with_every_network(examples, network):
     ends = []
     for changed in ({}, {"algorithm": "munchausen"}, {"lam": 0.1}):
         torch.manual_seed(0)
-        plan = make_plan(PRESETS["lab"].changed(**settings, **changed), "cpu")
+        plan = make_setup(PRESETS["lab"].changed(**settings, **changed), "cpu")
         learn(run := Stretch(RunFolder("none"), plan, build(plan)))
         ends.append(next(run.parts.agent.q_net.parameters()).sum().item())
     assert len(set(ends)) == 3
@@ -212,7 +212,7 @@ def test_muon_steps_the_hidden_layers_and_adam_the_rest():
 def settings_table():
     """The rows of docs/training.md."""
     shown = ("default", "long", "tutorial", "lanes", "lab", "lstm", "pixels", "image")
-    used = [make_plan(PRESETS[preset], "cpu").used for preset in shown]
+    used = [make_setup(PRESETS[preset], "cpu").used for preset in shown]
     yield f"| setting | meaning | {' | '.join(shown)} |"
     yield "|---" * (2 + len(shown)) + "|"
     for name, setting in all_settings().items():

@@ -11,11 +11,12 @@ import torch
 from helpers import DATA
 
 from dqn_snake.baselines import AGENTS
-from dqn_snake.game import features as f
-from dqn_snake.game.engine import ENDINGS, TURNED
-from dqn_snake.game.lanes import lane_headings
+from dqn_snake.game.geometry import TURNED
+from dqn_snake.game.moves import ENDINGS
 from dqn_snake.game.records import Record, read_records
 from dqn_snake.game.rules import PLAIN, Rules
+from dqn_snake.game.strategy import features as f
+from dqn_snake.game.strategy.lanes import lane_headings
 from dqn_snake.inputs import InputError
 from dqn_snake.tutorial_envs import SnakeEnvBatch
 from env_snake import SnakeEnv, VectorSnakeEnv

@@ -92,7 +92,7 @@ def test_an_unknown_run_lists_the_known_ones():
 
 def test_devices(monkeypatch):
     def choice(preset):
-        return planning.make_plan(PRESETS[preset]).device
+        return planning.make_setup(PRESETS[preset]).device
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(planning, "_works", lambda device: False)

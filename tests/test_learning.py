@@ -12,8 +12,8 @@ from helpers import ROOT, TUTORIAL_MODEL
 from torch import nn
 
 from dqn_agent import DQNAgent
-from dqn_snake.game.engine import DOWN, LEFT, RIGHT, UP
-from dqn_snake.game.traffic import lane_share
+from dqn_snake.game.geometry import DOWN, LEFT, RIGHT, UP
+from dqn_snake.game.strategy.traffic import lane_share
 from dqn_snake.learning.networks import DuelingHead
 from dqn_snake.learning.recurrent import Sequences
 from dqn_snake.learning.replay import ExploratoryBuffer

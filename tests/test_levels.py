@@ -15,8 +15,8 @@ import pytest
 from helpers import ROOT, copy_project, snippets
 
 from dqn_snake.baselines import AGENTS
-from dqn_snake.game.engine import ENDINGS
 from dqn_snake.game.groups import GROUPS, State
+from dqn_snake.game.moves import ENDINGS
 from dqn_snake.game.records import Record, read_records
 from dqn_snake.game.rules import PLAIN, WALLS, Rules, map_of, read_walls
 from dqn_snake.inputs import InputError

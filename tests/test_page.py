@@ -20,7 +20,7 @@ from dqn_checkpoint import BUNDLED, load_model
 from dqn_evaluation import play_games
 from dqn_snake.baselines import AGENTS
 from dqn_snake.game import picture
-from dqn_snake.game.engine import DX, DY, REVERSE
+from dqn_snake.game.geometry import DX, DY, REVERSE
 from dqn_snake.game.records import Record, read_records
 from dqn_snake.inputs import InputError
 from dqn_snake.viewer.page import Page

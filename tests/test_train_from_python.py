@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from dqn_snake.edits import changes
 from helpers import TINY, interrupted_at, refuse, run_cell, same_weights, succeed
 from torch import nn
 
@@ -12,9 +13,8 @@ import dqn_agent
 import q_network
 import snake_observations
 import snake_rewards
-from dqn_snake import memory
-from dqn_snake.edits import changes
 from dqn_snake.inputs import InputError
+from dqn_snake.training import memory
 from dqn_snake.training.config import Config
 from dqn_snake.training.presets import PRESETS, flags
 from snake_observations import Observation, ten

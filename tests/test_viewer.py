@@ -17,8 +17,7 @@ from PIL import Image
 import play
 from dqn_checkpoint import BUNDLED, Model, load_model
 from dqn_snake.baselines import AGENTS
-from dqn_snake.game import features
-from dqn_snake.game.engine import LEFT, RIGHT
+from dqn_snake.game.geometry import LEFT, RIGHT
 from dqn_snake.game.groups import GROUPS, State
 from dqn_snake.game.picture import (
     FIRST_SHADE,
@@ -33,6 +32,7 @@ from dqn_snake.game.picture import (
 )
 from dqn_snake.game.records import Record
 from dqn_snake.game.rules import Rules
+from dqn_snake.game.strategy import features
 from dqn_snake.viewer import controls as dqn_controls
 from dqn_snake.viewer import drawing, panel, state, watch
 from dqn_snake.viewer import gif as snake_gif

@@ -1,12 +1,6 @@
-"""The rules of Snake, once, for a batch of boards of any sizes and levels.
+"""`Boards`: a batch of games of any sizes and levels, and all that can be read off them.
 
-The snake is never shifted. Each body cell holds its *expiry*: the time on the game's clock at
-which the tail will leave it. The clock ticks on every move but a meal, so
-
-    life = expiry[cell] - game.clock
-
-is the number of moves until the cell is vacated: 1 for the tail, 0 or less for a free cell.
-A wall is a cell that never expires. `ending_of` says which moves end a game.
+moves.py has the rules of a move, and new_game.py those of a start.
 """
 
 import copy
@@ -17,72 +11,40 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dqn_snake.game import food as feeding
-from dqn_snake.game.checks import all_below, wrong_actions
-from dqn_snake.game.dice import randint, random_bits
-from dqn_snake.game.food import FOOD, distance_to_food, draw_foods, forget_eaten, nearest_food
-from dqn_snake.game.geometry import (  # noqa: F401 (the headings and turns are known from here too)
-    DOWN,
-    DX,
-    DY,
-    LEFT,
-    REVERSE,
-    RIGHT,
-    STRAIGHT,
+from dqn_snake.game import moves, new_game
+from dqn_snake.game.checks import wrong_actions
+from dqn_snake.game.food import FOOD, forget_eaten, nearest_food
+from dqn_snake.game.geometry import (
     TURN_FOR,
-    TURN_LEFT,
-    TURN_RIGHT,
     TURNED,
-    UP,
     Game,
     Point,
     cell_at,
-    cell_count,
-    distance,
     neighbour,
     offset,
-    point_of,
     points_of,
 )
-from dqn_snake.game.rules import PLAIN, STALL_LAPS, START_LENGTH, WALLS, Rules, check_level
+from dqn_snake.game.moves import (  # noqa: F401 (users take the endings from here)
+    BODY,
+    DIED,
+    ENDINGS,
+    GAME,
+    HIT_BODY,
+    HIT_WALL,
+    NEVER,
+    PLAYING,
+    RULE,
+    STALL,
+    STALLED,
+    WALL,
+    WIN,
+    WON,
+)
+from dqn_snake.game.rules import PLAIN, START_LENGTH, WALLS, Rules, check_level
 from dqn_snake.inputs import InputError, Size
 from dqn_snake.jit import kernel
 
-PLAYING, WIN, WALL, BODY, STALL, RULE = range(6)  # RULE is for a rule that you add
-ENDINGS = {WIN: "win", WALL: "wall", BODY: "body", STALL: "stall", RULE: "rule"}
-# Tables by ending. A crash leaves the snake where it was; every other move is made.
-WON, HIT_WALL, HIT_BODY, STALLED, BY_RULE = (np.arange(RULE + 1) == n for n in ENDINGS)
-CRASHED = HIT_WALL | HIT_BODY
-DIED = CRASHED | BY_RULE
-DONE = DIED | WON  # nothing more can be earned
-
-NEVER = 2**31 - 1  # the expiry of a wall: twice the moves that a fixed tour takes to win 256x256
 PCG64: Any = np.random.PCG64(0).state  # setting a state is far quicker than making a generator
-START_TRIES = 64  # at the tutorial's starting places, before any other place will do
-
-GAME = np.dtype(
-    [
-        ("width", np.int64),
-        ("height", np.int64),
-        ("head", np.int64),  # a cell
-        ("food", np.int64),  # the nearest food's cell; the head's own once the board is full
-        ("heading", np.int64),
-        ("turn", np.int64),  # the last move, as a turn
-        ("length", np.int64),
-        ("clock", np.int64),
-        ("moves", np.int64),
-        ("hunger", np.int64),  # moves since the last meal
-        ("ending", np.int64),
-        ("random", np.uint64),  # the state of the board's own generator
-        ("open_cells", np.int64),  # those that are no wall: the length that wins
-        ("at_once", np.int64),  # the number of foods that the rules ask for
-        ("lying", np.int64),  # the number of foods on the board
-        ("level", np.int16),  # an index into `Boards.levels`
-        ("later", np.int16),  # the level that `Boards.move_on` leads to
-        ("wrap", np.bool_),
-        ("drawn", np.bool_),  # the walls are drawn anew for each game
-    ],
-    align=True,
-)
 
 
 class Move(NamedTuple):
@@ -164,7 +126,7 @@ class Boards:
         """Start new games on the boards with these indices."""
         if self._rng is not None and not keep_walls:
             self._draw_walls(which, self._rng)
-        _restart(self.games, self.expiry, self.trail, self.food_cells, which)
+        new_game.restart(self.games, self.expiry, self.trail, self.food_cells, which)
 
     def move_on(self, which: np.ndarray) -> None:
         """Give these boards their later size and rules. They must be restarted next."""
@@ -181,14 +143,14 @@ class Boards:
     ) -> Move:
         """Say what these headings, or turns, would do, and change nothing."""
         facts, ate = np.empty((5, len(actions)), np.int64), np.empty(len(actions), bool)
-        if not _preview(self.games, self.expiry, self.food_cells, actions, turns, facts, ate):
+        if not moves.preview(self.games, self.expiry, self.food_cells, actions, turns, facts, ate):
             raise wrong_actions(actions, 3 if turns else 4)
         heading, turn, ending, before, after = facts[0], facts[1], facts[2], facts[3], facts[4]
         return Move(heading, turn, ate, ending, before, after, states, observation)
 
     def advance(self, move: Move) -> np.ndarray | None:
         """Make a previewed move. If any games were over before it, and stay so, list them."""
-        return _advance(
+        return moves.advance(
             self.games, self.expiry, self.trail, self.food_cells, move.turn, move.ending
         )
 
@@ -198,7 +160,7 @@ class Boards:
         `food` is one cell or a list of them. Foods that are not given are drawn.
         """
         body, foods, heading = self.check_position(index, snake, food)
-        _lay_snake(*self._rows(index), body, heading)
+        new_game.lay_snake(*self._rows(index), body, heading)
         if len(foods):
             feeding.set_foods(self.games[index], self.expiry[index], self.food_cells[index], foods)
 
@@ -215,7 +177,7 @@ class Boards:
             raise InputError("the snake must not cross itself or cover the food")
         if len(foods) > game["at_once"]:
             raise InputError(f"{len(foods)} foods are given, but the rules lay {game['at_once']}")
-        headings = _headings_along(game, body)
+        headings = new_game.headings_along(game, body)
         if (headings < 0).any():
             raise InputError("each cell of the snake must be beside the one before it")
         return body, foods, int(headings[0])
@@ -262,7 +224,6 @@ class Boards:
         return {name: getattr(self, name) for name in self.ARRAYS}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        state = state if "food_cells" in state else self._with_rules(state)
         for name in self.ARRAYS:
             getattr(self, name)[:] = state[name]
 
@@ -417,28 +378,14 @@ class Boards:
             if not drawn:
                 walls = rules.draw_walls((width, height), None)
                 for index in these:
-                    _lay_walls(self.games, self.expiry, index, walls)
+                    new_game.lay_walls(self.games, self.expiry, index, walls)
 
     def _draw_walls(self, which: np.ndarray, rng: np.random.Generator) -> None:
         """The walls come from the board's own generator, which seeds NumPy's."""
-        for index, level, seed in _to_draw(self.games, which).tolist():
+        for index, level, seed in new_game.to_draw(self.games, which).tolist():
             rng.bit_generator.state = PCG64 | {"state": PCG64["state"] | {"state": seed}}
             size, rules = self.levels[level]
-            _lay_walls(self.games, self.expiry, index, rules.draw_walls(size, rng))
-
-    def _with_rules(self, old: dict[str, Any]) -> dict[str, Any]:
-        """A state from a checkpoint of format 1 or 2, when all boards were plain."""
-        games, expiry = np.zeros(len(old["games"]), GAME), old["expiry"].copy()
-        for name in old["games"].dtype.names:
-            games[name] = old["games"][name]
-        numbers = {level.size: number for number, level in enumerate(self.levels)}
-        sizes = zip(games["width"].tolist(), games["height"].tolist(), strict=True)
-        games["level"] = games["later"] = [numbers[size] for size in sizes]
-        games["open_cells"] = games["width"] * games["height"]
-        games["at_once"], games["lying"] = 1, games["ending"] != WIN
-        fed = np.flatnonzero(games["lying"])
-        expiry[fed, games["food"][fed]] = FOOD
-        return old | {"games": games, "expiry": expiry, "food_cells": games["food"][:, None]}
+            new_game.lay_walls(self.games, self.expiry, index, rules.draw_walls(size, rng))
 
 
 def _listed(food: Any) -> Any:
@@ -449,94 +396,23 @@ def _listed(food: Any) -> Any:
     return food if several else [food]
 
 
-# A move
-
-
 @kernel
-def ending_of(game: Game, expiry: np.ndarray, cell: int) -> int:
-    """How the game ends if the head enters this cell, or PLAYING."""
-    if expiry[cell] == NEVER:
-        return WALL
-    if expiry[cell] > game.clock:  # the tail's cell counts too
-        return BODY
-    if expiry[cell] == FOOD:
-        return WIN if game.length + 1 == game.open_cells else PLAYING
-    return STALL if game.hunger + 1 >= STALL_LAPS * game.open_cells else PLAYING
-
-
-@kernel
-def is_safe(game: Game, expiry: np.ndarray, turn: int) -> bool:
-    cell = neighbour(game, game.head, TURNED[game.heading, turn])
-    return not DIED[ending_of(game, expiry, cell)]
-
-
-@kernel
-def _make_move(game: Game, expiry: np.ndarray, trail: np.ndarray, turn: int, ending: int) -> bool:
-    """Return whether the snake ate. The caller then sees to the list of foods."""
-    game.moves += 1
-    game.ending = ending
-    game.turn, game.heading = turn, TURNED[game.heading, turn]
-    if CRASHED[ending]:
-        return False  # the snake stays where it was, facing what it hit
-    game.head = neighbour(game, game.head, game.heading)
-    ate = expiry[game.head] == FOOD
-    if ate:
-        game.length += 1
-        game.hunger = 0
-    else:
-        game.clock += 1
-        game.hunger += 1
-    expiry[game.head] = game.clock + game.length
-    trail[ring_place(trail, game.clock + game.length)] = game.head
-    return ate
-
-
-@kernel
-def _preview(
-    games: np.ndarray,
-    expiry: np.ndarray,
-    foods: np.ndarray,
-    actions: np.ndarray,
-    are_turns: bool,
-    facts: np.ndarray,
-    ate: np.ndarray,
-) -> bool:
-    """Fill `facts` and `ate`, if there is one possible action for each board."""
-    if len(actions) != len(games) or not all_below(actions, 3 if are_turns else 4):
-        return False
-    headings, turns, endings, before, after = facts[0], facts[1], facts[2], facts[3], facts[4]
+def _safe_actions(games: np.ndarray, expiry: np.ndarray, are_turns: bool) -> np.ndarray:
+    safe = np.empty((len(games), 3 if are_turns else 4), np.bool_)
     for i in range(len(games)):
         game = games[i]
-        turn = actions[i] if are_turns else TURN_FOR[game.heading, actions[i]]
-        heading = TURNED[game.heading, turn]
-        cell, playing = neighbour(game, game.head, heading), game.ending == PLAYING
-        distances = distance(game, game.head, game.food), distance_to_food(game, foods[i], cell)
-        ending = ending_of(game, expiry[i], cell) if playing else game.ending
-        ate[i] = (expiry[i, cell] == FOOD) & playing & (not CRASHED[ending])
-        headings[i], turns[i], endings[i], (before[i], after[i]) = heading, turn, ending, distances
-    return True
+        for action in range(safe.shape[1]):
+            turn = action if are_turns else TURN_FOR[game.heading, action]
+            safe[i, action] = moves.is_safe(game, expiry[i], turn)
+    return safe
 
 
 @kernel
-def _advance(
-    games: np.ndarray,
-    expiry: np.ndarray,
-    trail: np.ndarray,
-    foods: np.ndarray,
-    turns: np.ndarray,
-    ending: np.ndarray,
-) -> np.ndarray | None:
-    over, count = np.empty(len(games), np.int64), 0
-    for i in range(len(games)):
-        game = games[i]
-        if game.ending != PLAYING:
-            over[count], count = i, count + 1
-        elif _make_move(game, expiry[i], trail[i], turns[i], ending[i]):
-            forget_eaten(game, foods[i])
-            draw_foods(game, expiry[i], foods[i])
-        elif game.lying > 1:
-            game.food = nearest_food(game, foods[i])
-    return over[:count] if count else None
+def _food_offsets(games: np.ndarray) -> np.ndarray:
+    offsets = np.empty((len(games), 2), np.int64)
+    for i, game in enumerate(games):
+        offsets[i, 0], offsets[i, 1] = offset(game, game.head, game.food)
+    return offsets
 
 
 @kernel
@@ -552,8 +428,10 @@ def _replay(
     made, laid = 0, game.lying
     while made < len(asked) and game.ending == PLAYING:
         turn = TURN_FOR[game.heading, asked[made]]
-        ending = ending_of(game, expiry, neighbour(game, game.head, TURNED[game.heading, turn]))
-        ate[made] = _make_move(game, expiry, trail, turn, ending)
+        ending = moves.ending_of(
+            game, expiry, neighbour(game, game.head, TURNED[game.heading, turn])
+        )
+        ate[made] = moves.make_move(game, expiry, trail, turn, ending)
         forget_eaten(game, foods)
         heads[made] = game.head
         made += 1
@@ -565,141 +443,3 @@ def _replay(
             laid += 1
     game.food = nearest_food(game, foods)
     return heads[:made], ate[:made]
-
-
-# Reading a board
-
-
-@kernel
-def ring_place(trail: np.ndarray, expiry: int) -> Any:
-    """Where the trail holds the body cell with this expiry."""
-    return np.uint32(expiry) % np.uint32(len(trail))
-
-
-@kernel
-def tail_of(game: Game, trail: np.ndarray) -> int:
-    return int(np.int64(trail[ring_place(trail, game.clock + 1)]))
-
-
-@kernel
-def _safe_actions(games: np.ndarray, expiry: np.ndarray, are_turns: bool) -> np.ndarray:
-    safe = np.empty((len(games), 3 if are_turns else 4), np.bool_)
-    for i in range(len(games)):
-        game = games[i]
-        for action in range(safe.shape[1]):
-            turn = action if are_turns else TURN_FOR[game.heading, action]
-            safe[i, action] = is_safe(game, expiry[i], turn)
-    return safe
-
-
-@kernel
-def _food_offsets(games: np.ndarray) -> np.ndarray:
-    offsets = np.empty((len(games), 2), np.int64)
-    for i, game in enumerate(games):
-        offsets[i, 0], offsets[i, 1] = offset(game, game.head, game.food)
-    return offsets
-
-
-@kernel
-def _headings_along(game: Game, body: np.ndarray) -> np.ndarray:
-    """The heading that leads into each cell of a body from the one behind it, or -1."""
-    headings = np.full(len(body) - 1, -1)
-    for n in range(len(headings)):
-        for heading in range(4):
-            if neighbour(game, body[n + 1], heading) == body[n]:
-                headings[n] = heading
-    return headings
-
-
-# A new game
-
-
-@kernel
-def _to_draw(games: np.ndarray, which: np.ndarray) -> np.ndarray:
-    """The index, the level and a seed for each of these boards whose walls are drawn."""
-    rows, count = np.empty((len(which), 3), np.int64), 0
-    for i in which:
-        if games[i].drawn:
-            rows[count, 0], rows[count, 1], rows[count, 2] = (
-                i,
-                games[i].level,
-                random_bits(games[i]),
-            )
-            count += 1
-    return rows[:count]
-
-
-@kernel
-def _lay_walls(games: np.ndarray, expiry: np.ndarray, i: int, walls: np.ndarray) -> None:
-    game = games[i]
-    expiry[i, : cell_count(game)] = NEVER
-    for y in range(game.height):
-        row = expiry[i, cell_at(game, 0, y) :]
-        for x in range(walls.shape[1]):
-            row[x] = NEVER * walls[y, x]
-    game.open_cells = walls.size - walls.sum()
-
-
-@kernel
-def _restart(
-    games: np.ndarray, expiry: np.ndarray, trail: np.ndarray, foods: np.ndarray, which: np.ndarray
-) -> None:
-    body = np.empty(START_LENGTH, np.int64)
-    for i in which:
-        game = games[i]
-        x, y, heading = _draw_start(game, expiry[i])
-        for behind in range(START_LENGTH):
-            body[behind] = cell_at(game, x - behind * DX[heading], y - behind * DY[heading])
-        _lay_snake(game, expiry[i], trail[i], foods[i], body, heading)
-
-
-@kernel
-def _draw_start(game: Game, expiry: np.ndarray) -> tuple[int, int, int]:
-    """The head's x and y, and its heading: as in the tutorial, unless walls are in the way."""
-    for _ in range(START_TRIES):
-        if game.width < 11 or game.height < 11:
-            x, y = randint(game, 2, game.width - 2), randint(game, 0, game.height - 1)
-        else:
-            x, y = randint(game, 3, game.width - 8), randint(game, 3, game.height - 8)
-        if _can_start(game, expiry, x, y, RIGHT):
-            return x, y, RIGHT
-    start, found = (0, 0, RIGHT), 0  # there is one, for the level was checked
-    for cell in range(cell_count(game)):
-        x, y = point_of(game, cell)
-        for heading in range(4):
-            if _can_start(game, expiry, x, y, heading):
-                found += 1
-                if randint(game, 1, found) == 1:  # so that each has the same chance in the end
-                    start = x, y, heading
-    return start
-
-
-@kernel
-def _can_start(game: Game, expiry: np.ndarray, head_x: int, head_y: int, heading: int) -> bool:
-    """Are the cells of a straight snake open, and the one ahead of it too?"""
-    for behind in range(-1, START_LENGTH):
-        x, y = head_x - behind * DX[heading], head_y - behind * DY[heading]
-        inside = 0 <= x < game.width and 0 <= y < game.height
-        if not inside or expiry[cell_at(game, x, y)] == NEVER:
-            return False
-    return True
-
-
-@kernel
-def _lay_snake(
-    game: Game,
-    expiry: np.ndarray,
-    trail: np.ndarray,
-    foods: np.ndarray,
-    body: np.ndarray,
-    heading: int,
-) -> None:
-    """Clear the board of all but its walls, and lay this snake and new food on it."""
-    for cell in range(cell_count(game)):
-        expiry[cell] = NEVER * (expiry[cell] == NEVER)
-    for behind, cell in enumerate(body):
-        expiry[cell] = len(body) - behind
-        trail[ring_place(trail, expiry[cell])] = cell
-    game.head, game.heading, game.turn, game.length = body[0], heading, STRAIGHT, len(body)
-    game.clock, game.moves, game.hunger, game.lying, game.ending = 0, 0, 0, 0, PLAYING
-    draw_foods(game, expiry, foods)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dqn_snake.game.engine import NEVER, Boards, tail_of
+from dqn_snake.game.engine import Boards
 from dqn_snake.game.geometry import (
     DOWN,
     LEFT,
@@ -28,6 +28,7 @@ from dqn_snake.game.geometry import (
     to_edge,
 )
 from dqn_snake.game.labels import Inputs
+from dqn_snake.game.moves import NEVER, tail_of
 from dqn_snake.inputs import InputError, check_name
 from dqn_snake.jit import kernel
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from dqn_snake.game.engine import DIED, Boards
+from dqn_snake.game.engine import Boards
 from dqn_snake.game.geometry import DX, DY
+from dqn_snake.game.moves import DIED
 from dqn_snake.inputs import Size
 
 GROUND, FRAME, FOOD, HEAD, CRASH, TEXT, WALLS, LANE, OFF_LANE, FIRST_SHADE = range(10)

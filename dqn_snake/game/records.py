@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from dqn_snake.game.engine import ENDINGS, PLAYING, RULE, Boards
+from dqn_snake.game.engine import Boards
 from dqn_snake.game.geometry import TURN_FOR, TURNED, Point
+from dqn_snake.game.moves import ENDINGS, PLAYING, RULE
 from dqn_snake.game.rules import Rules, map_of
 from dqn_snake.inputs import InputError, Size, check_board, check_name
 

@@ -20,7 +20,6 @@ from dqn_snake.inputs import MAX_SIDE, MIN_SIDE, InputError, Size, check_board, 
 from dqn_snake.jit import kernel
 
 START_LENGTH = 3
-STALL_LAPS = 3  # a game stalls after this many moves for each open cell without a meal
 
 SOLID, OPEN, NEXT_ROW = "#", ".", "/"
 STORED_MAP = re.compile(rf"[#.]{{{MIN_SIDE},}}(/[#.]+)+")

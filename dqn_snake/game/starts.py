@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from dqn_snake.game.engine import GAME, NEVER, Boards, ring_place
+from dqn_snake.game.engine import Boards
 from dqn_snake.game.food import draw_foods
 from dqn_snake.game.geometry import cell_count
+from dqn_snake.game.moves import GAME, NEVER, ring_place
 from dqn_snake.inputs import Size
 from dqn_snake.jit import kernel
 
@@ -42,12 +43,11 @@ class LateStarts:
         self.starts = room.cumsum() - room
         self.used = np.zeros(len(room), bool)
         self.rng = np.random.default_rng(seed)
-        self._blank = boards.take(np.zeros(1, np.int64))  # to read an older checkpoint into
 
     def remember(self, boards: Boards, which: np.ndarray) -> None:
         """Save these boards' positions, each in place of a random one that is as full."""
         lots = self.rng.integers(self.per_shelf, size=len(which))
-        self._save(boards, which, _shelves(boards.games, which) * self.per_shelf + lots)
+        self.save(boards, which, _shelves(boards.games, which) * self.per_shelf + lots)
 
     def replace(self, boards: Boards, which: np.ndarray) -> np.ndarray:
         """Swap a share of these new games for saved ones from the fuller half, with fresh food.
@@ -74,19 +74,9 @@ class LateStarts:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.used[:], self.rng.bit_generator.state = state["used"], state["rng"]
-        if "saved" in state:
-            slots = np.flatnonzero(self.used)
-            self._save(self.older_positions(state), slots, slots)
-        else:
-            self.games[:], self.expiry[:] = state["games"], state["expiry"]
+        self.games[:], self.expiry[:] = state["games"], state["expiry"]
 
-    def older_positions(self, state: dict[str, Any]) -> Boards:
-        """The positions in a checkpoint of format 1 or 2, which kept a whole board in each slot."""
-        boards = self._blank.take(np.zeros(len(state["used"]), np.int64))
-        boards.load_state_dict(state["saved"])
-        return boards
-
-    def _save(self, boards: Boards, which: np.ndarray, slots: np.ndarray) -> None:
+    def save(self, boards: Boards, which: np.ndarray, slots: np.ndarray) -> None:
         _save(boards.games, boards.expiry, which, self.games, self.expiry, self.starts, slots)
         self.used[slots] = True
 

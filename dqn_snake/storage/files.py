@@ -5,7 +5,7 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -19,7 +19,7 @@ SIGNATURES = {  # what the first 500 bytes of each kind of output match
 }
 CONFIG, RESULT, GAMES = "config.json", "result.json", "games.jsonl"  # in a run's folder
 EVALUATIONS, CHECKPOINT = "evaluations.jsonl", "checkpoint.pth"
-REPLACE_TRIES = 20  # a tenth of a second apart
+TRIES = 20  # a tenth of a second apart
 
 
 @contextmanager
@@ -31,7 +31,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        _replace(partial, path)
+        patiently(os.replace, partial, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
@@ -39,13 +39,13 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             partial.unlink()
 
 
-def _replace(new: Path, old: Path) -> None:
-    """Windows refuses for as long as a virus scanner or a sync client has either file open."""
-    for _ in range(REPLACE_TRIES):
+def patiently(change: Callable[..., Any], *arguments: Any) -> Any:
+    """Windows refuses to change a file for as long as a virus scanner or a sync client has it."""
+    for _ in range(TRIES):
         with suppress(PermissionError):
-            return os.replace(new, old)
+            return change(*arguments)
         time.sleep(0.1)
-    os.replace(new, old)
+    return change(*arguments)
 
 
 def write_bytes(path: Path, data: bytes) -> None:

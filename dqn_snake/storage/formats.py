@@ -11,7 +11,7 @@ import torch
 from dqn_snake.inputs import InputError
 from dqn_snake.storage.files import replacing
 
-VERSIONS = {"model": 3, "checkpoint": 3, "run": 3}
+VERSIONS = {"model": 3, "checkpoint": 4, "run": 4}
 ZIP = b"PK\x03\x04"  # how torch's files begin
 BEFORE_ZIP = b"\x80\x02\x8a\x0al"  # and how they did up to torch 1.5
 OUT_OF_MEMORY = r"DefaultCPUAllocator|out of memory|bad_alloc"

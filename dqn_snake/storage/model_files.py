@@ -7,6 +7,7 @@ from typing import Any
 from torch import Tensor
 
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError
+from dqn_snake.storage.earlier import upgrade_model
 from dqn_snake.storage.formats import check_header, header, read_tensors, write_tensors
 
 REMEDY = "give a model that train_dqn.py wrote"
@@ -31,10 +32,7 @@ def read_model(path: Path) -> dict[str, Any]:
         data = getattr(data, "_metadata", {}).get(OURS) or _about_tutorial(weights, path)
         data = data | {"weights": weights}
     check_header(data, "model", path, REMEDY)
-    if data["version"] == 1:
-        preset = "lanes" if data.get("preset") == "default" else data.get("preset")
-        return {"snake_env": False, "settings": {}, "probe": None} | data | {"preset": preset}
-    return data
+    return upgrade_model(data)
 
 
 def _unwrapped(data: dict[Any, Any], path: Path) -> dict[str, Tensor]:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from dqn_snake.game.engine import DX, DY, TURN_FOR
+from dqn_snake.game.geometry import DX, DY, TURN_FOR
 from dqn_snake.game.positions import Point, Position, quiet_positions
 from dqn_snake.game.rules import PLAIN, Rules, map_of
 from dqn_snake.inputs import MIN_SIDE, Size

@@ -7,7 +7,7 @@ from typing import Any
 from dqn_snake.inputs import InputError, check_name
 from dqn_snake.settings import flag
 from dqn_snake.training.config import all_settings, as_typed
-from dqn_snake.training.planning import Plan, make_plan
+from dqn_snake.training.planning import RunSetup, make_setup
 from dqn_snake.training.presets import PRESETS
 
 Values = dict[Any, str]  # those of one setting, each with its name in a label
@@ -27,7 +27,9 @@ def parse_values(text: str) -> tuple[str, Values]:
     return name, values
 
 
-def combine(presets: list[str], listed: list[tuple[str, Values]], device: str) -> dict[str, Plan]:
+def combine(
+    presets: list[str], listed: list[tuple[str, Values]], device: str
+) -> dict[str, RunSetup]:
     """Every combination, by its label. Those that differ only in an unused setting are one."""
     grid: dict[str, Values] = {}
     for name, values in listed:
@@ -37,22 +39,22 @@ def combine(presets: list[str], listed: list[tuple[str, Values]], device: str) -
         varied = [f"{name}={grid[name][v]}" for name, v in settings.items() if len(grid[name]) > 1]
         return " ".join([preset, *varied])
 
-    plans: dict[str, Plan] = {}
+    setups: dict[str, RunSetup] = {}
     used: set[str] = set()
     needs: dict[str, str] = {}
     for preset, *chosen in itertools.product(presets, *grid.values()):
         settings = dict(zip(grid, chosen, strict=True))
         try:
-            plan = make_plan(PRESETS[preset].changed(**settings), device)
-            while unused := {name: plan.unused[name] for name in settings if name in plan.unused}:
+            setup = make_setup(PRESETS[preset].changed(**settings), device)
+            while unused := {name: setup.unused[name] for name in settings if name in setup.unused}:
                 needs |= unused
                 settings = {name: value for name, value in settings.items() if name not in unused}
-                plan = make_plan(PRESETS[preset].changed(**settings), device)
-            plan.check_given(settings)
+                setup = make_setup(PRESETS[preset].changed(**settings), device)
+            setup.check_given(settings)
         except InputError as error:
             raise InputError(f"{label(preset, settings)}: {error}") from None
         used |= settings.keys()
-        plans[label(preset, settings)] = plan
+        setups[label(preset, settings)] = setup
     for name in (name for name in grid if name not in used):
         raise InputError(f"{flag(name)} would do nothing in any run; it needs {needs[name]}")
-    return plans
+    return setups

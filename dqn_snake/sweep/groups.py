@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dqn_checkpoint import RUNS
-from dqn_snake import edits
-from dqn_snake.game.rules import NEXT_ROW, PLAIN, Rules
+from dqn_snake.game.rules import PLAIN, Rules
 from dqn_snake.inputs import InputError, format_board
 from dqn_snake.storage.curves import find_run, is_run
 from dqn_snake.storage.files import CONFIG, EVALUATIONS, RESULT
-from dqn_snake.training.config import Config, as_typed
+from dqn_snake.training.config import Config, as_named
 from dqn_snake.training.folder import RunFolder
 
 UNKNOWN = "?"
@@ -28,14 +27,9 @@ class Recipe:
     about: dict[str, Any]  # the format's version, the code and the first weights
 
     def matches(self, other: "Recipe") -> bool:
-        if not self.settings or self.settings != other.settings:
+        if not self.settings or self.settings != other.settings or not self.about["code"]:
             return False
-        if self.about["init"] != other.about["init"]:
-            return False
-        if self.about["code"] and other.about["code"]:
-            return not edits.changes(self.about["code"], other.about["code"])
-        older = self.about.get("older_code")  # which can only be told from its own kind
-        return older is not None and older == other.about.get("older_code")
+        return all(self.about[key] == other.about[key] for key in ("init", "code"))
 
 
 class Group(NamedTuple):
@@ -133,9 +127,7 @@ def _label(recipe: Recipe, recipes: list[Recipe]) -> str:
 
 
 def _short(name: str, value: Any) -> str:
-    if name == "walls" and NEXT_ROW in value:
-        return f"map-{edits.digest(value)[:4]}"
-    return "+".join(as_typed(value)) or "none"
+    return "+".join(as_named(name, value)) or "none"
 
 
 def _board_of(folder: Path) -> str:

@@ -10,19 +10,19 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from dqn_checkpoint import RUNS
-from dqn_snake import edits
+from dqn_snake.fingerprint import changed_files, fingerprint
 from dqn_snake.game.rules import PLAIN, Rules
 from dqn_snake.inputs import Size, format_board
+from dqn_snake.startup import PROJECT
 from dqn_snake.storage.files import RESULT
 from dqn_snake.training.config import Config
-from dqn_snake.training.folder import SOURCE, default_name
+from dqn_snake.training.folder import default_name
 from dqn_snake.training.presets import flags
 
 WINDOWS = sys.platform == "win32"
@@ -34,8 +34,6 @@ class Job:
     config: Config
     board: Size  # to evaluate on
     games: int
-    identify: Callable[[Config], dict[str, Any]]  # what a run would learn from, on this machine
-    code: dict[str, Any]  # what that gave where the sweep was started
     memory: float  # bytes that its training needs, beyond the libraries
     device: str = "auto"
     rules: Rules = PLAIN  # to evaluate by
@@ -43,6 +41,7 @@ class Job:
     figures: dict[str, Any] | None = None
     error: str | None = None
     files: dict[str, bytes] = field(default_factory=dict)  # of a run that was made elsewhere
+    code: dict[str, str] = field(default_factory=fingerprint)  # where the sweep was started
 
     @property
     def name(self) -> str:
@@ -71,7 +70,7 @@ class Scripts:
             if self.stopped:
                 raise ScriptFailed("the sweep was stopped")
             process = subprocess.Popen(
-                [sys.executable, str(SOURCE / f"{module}.py"), *map(str, words)],
+                [sys.executable, str(PROJECT / f"{module}.py"), *map(str, words)],
                 cwd=self.folder,
                 env=os.environ | {"PYTHONIOENCODING": "utf-8"},
                 stdout=subprocess.PIPE,
@@ -119,7 +118,7 @@ def run_here(job: Job, scripts: Scripts) -> Job:
 
 def run_on_worker(job: Job) -> Job:
     """Work in a temporary folder, and bring the run's files back."""
-    if edited := edits.changes(job.code, job.identify(job.config)):
+    if edited := changed_files(job.code):
         job.error = f"the worker's code differs ({', '.join(edited)}); install the same there"
         return job
     with tempfile.TemporaryDirectory() as scratch:

@@ -12,8 +12,8 @@ from joblib import cpu_count
 from tqdm import tqdm
 
 from dqn_snake.inputs import InputError
-from dqn_snake.memory import free_memory
 from dqn_snake.sweep.job import Job, Scripts, run_here, run_on_worker
+from dqn_snake.training.memory import free_memory
 
 Done = Callable[[Job], None]
 GLANCE = 0.2  # seconds. On Windows, a wait without an end would be deaf to Ctrl-C.

@@ -20,7 +20,7 @@ def recall(job: Job) -> None:
     folder = RunFolder(job.name)
     try:
         finished = folder.finished and bool(folder.result())
-        job.trained = finished and not folder.obstacle(job.config, job.code)
+        job.trained = finished and not folder.obstacle(job.config)
     except InputError as error:  # its remedy, another --name, is for a single run
         cause = str(error).rpartition(";")[0]
         raise InputError(f"{cause}; move that folder away, and the run is made anew") from None

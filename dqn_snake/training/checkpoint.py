@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from dqn_snake.storage.earlier import upgrade_checkpoint
 from dqn_snake.storage.formats import check_header, header, read_tensors, write_tensors
 from dqn_snake.training.config import Config
 from env_snake import VectorSnakeEnv
@@ -25,9 +26,8 @@ def load_checkpoint(path: Path, config: Config, envs: VectorSnakeEnv) -> dict[st
     data = read_tensors(path, remedy)
     check_header(data, "checkpoint", path, remedy)
     state = _unpack(data["state"])
-    if data["version"] == 1:
-        state = _from_format_1(state, config, envs)
-    return _from_format_2(state, config) if data["version"] < 3 else state
+    upgrade_checkpoint(state, data["version"], config, envs)
+    return {"torch_rng": torch.get_rng_state()} | state
 
 
 def _pack(value: Any) -> Any:
@@ -65,32 +65,3 @@ def _map(function: Callable[[Any], Any], value: Any) -> Any:
         if isinstance(value, kind):
             return kind(map(function, value))
     return value
-
-
-def _from_format_1(state: dict[str, Any], config: Config, envs: VectorSnakeEnv) -> dict[str, Any]:
-    state["buffer"]["added"] = state["buffer"]["end"]
-    state["envs"] |= {"attributes": [{}] * len(envs), "shown": state["envs"]["states"]}
-    if (steps := state["accumulator"].get("window")) is not None:  # a list, where now is a ring
-        padded = (steps * config.n_steps)[: config.n_steps]
-        window = {name: np.array([step[name] for step in padded]) for name in next(iter(steps), ())}
-        state["accumulator"] = {"window": window, "time": len(steps)}
-    if envs.late_starts and len(envs.boards.levels) > 1:  # all sizes shared one pool
-        pool = state["envs"]["late_starts"]
-        saved = envs.late_starts.older_positions(pool)
-        envs.late_starts.remember(saved, np.flatnonzero(pool["used"]))
-        state["envs"]["late_starts"] = envs.late_starts.state_dict()
-    return state | {"games": [], "torch_rng": torch.get_rng_state()}
-
-
-def _from_format_2(state: dict[str, Any], config: Config) -> dict[str, Any]:
-    """The buffer no longer keeps what is not read, and every agent has an average network."""
-    agent, buffer = state["agent"], state["buffer"]
-    lacking = {"average_net": agent["q_net"], "averaged": 0}
-    state["agent"] = lacking | agent | {"epsilons": (config.epsilon_start, config.epsilon_end)}
-    one_step = config.n_steps == 1 and "window" in state["accumulator"]
-    dropped = ("greedy", "steps") if one_step else ("greedy",)
-    buffer["blocks"] = [
-        {name: block[name] for name in block.dtype.names if name not in dropped}
-        for block in buffer["blocks"]
-    ]
-    return state

@@ -11,8 +11,10 @@ from typing import Annotated, Any
 import numpy as np
 
 from dqn_agent import ALGORITHMS, DQNAgent
-from dqn_snake.game.rules import Rules, read_walls
+from dqn_snake.fingerprint import digest
+from dqn_snake.game.rules import NEXT_ROW, Rules, read_walls
 from dqn_snake.inputs import (
+    InputError,
     Size,
     check_name,
     format_board,
@@ -39,6 +41,7 @@ TABLES: dict[str, Any] = {  # the parts that have settings of their own, by the 
     "replay": REPLAYS,
     "algorithm": ALGORITHMS,
 }
+RESERVED = ("preset", "name", "resume", "init", "device", "watch", "copy", "quiet", "help")
 NO_BOARD = Needs("a run without --board", lambda run: not run.board)
 NOT_AS_GIVEN = Needs(
     "a mix, or a rule such as --wrap",
@@ -49,7 +52,7 @@ SEVERAL = Needs("--evaluations 2 or more", lambda run: run.evaluations > 1)
 
 
 @dataclass(kw_only=True)
-class Loop:
+class LoopSettings:
     """The settings of `learn` and `build` in train_dqn.py.
 
     Every default here and in the parts is plain DQN. None of them ever changes, because a stored
@@ -71,7 +74,7 @@ class Loop:
                            "Play this first share of the run on small boards by plain rules."] = 0.0
     observation: Annotated[str, OneOf("observation", OBSERVATIONS), "What the agent sees."] = "ten"
     reward: Annotated[str, OneOf("reward", REWARDS), "What the agent is paid for."] = "plain"
-    snake_env: Annotated[bool, "Play through SnakeEnv and `push`, so that edits count."] = False
+    snake_env: Annotated[bool, "Play through SnakeEnv, so that edits to it count."] = False
     envs: Annotated[int, whole(1, 65_536), "The boards that each step makes a move on."] = 1
     max_moves: Annotated[CountOrOff, "Cut a training game off after so many moves; 0 is never."] = 0
     late_starts: Annotated[float, number(0, 0.99),
@@ -105,7 +108,7 @@ class Loop:
 
 def declared(parts: list[Callable[..., Any]]) -> dict[str, Setting]:
     """The settings that every run has, and those of these parts."""
-    always = [Loop, DQNAgent, Exploration, Sequences]
+    always = [LoopSettings, DQNAgent, Exploration, Sequences]
     return {name: each for part in always + parts for name, each in settings_of(part).items()}
 
 
@@ -126,7 +129,7 @@ class Config:
             given["board"] = [given["board"]]  # (20, 10) is one board
         names = (known[kind].read(kind, given.get(kind, known[kind].default)) for kind in TABLES)
         chosen = [table[name] for table, name in zip(TABLES.values(), names, strict=True)]
-        self.preset, self.settings = preset, declared(chosen)
+        self.preset, self.parts, self.settings = preset, chosen, declared(chosen)
         known |= self.settings
         self.given = {name: known[name].read(name, value) for name, value in given.items()}
         self.values = {name: self.given.get(name, s.default) for name, s in self.settings.items()}
@@ -148,6 +151,19 @@ class Config:
     def rules(self) -> Rules:
         return Rules(self.walls, self.wrap, self.foods)
 
+    def check_declarations(self) -> None:
+        """Each setting belongs to one part, and its default passes its own check."""
+        owners: dict[str, str] = {}
+        for part in [LoopSettings, Exploration, Sequences, *self.parts]:
+            inherited = settings_of(DQNAgent) if part is self.parts[-1] else {}  # the algorithm's
+            own = getattr(part, "__name__", repr(part))
+            for name, setting in (inherited | settings_of(part)).items():
+                if name in owners or name in RESERVED:
+                    other = owners.get(name, "train_dqn.py")
+                    raise InputError(f"{own} and {other} both have a setting '{name}'; rename one")
+                owners[name] = own
+                setting.read(name, setting.default, f"the default of '{name}' in {own}")
+
     def as_dict(self) -> dict[str, Any]:
         return {"preset": self.preset} | self.values
 
@@ -168,6 +184,11 @@ def as_typed(value: Any) -> list[str]:
     if isinstance(value, tuple):
         return [format_board(part) if isinstance(part, tuple) else str(part) for part in value]
     return [format_count(value) if type(value) is int else str(value)]
+
+
+def as_named(name: str, value: Any) -> list[str]:
+    """The same for a name or a label, in which a map's cells would be too long."""
+    return ["map" + digest(value)[:6]] if name == "walls" and NEXT_ROW in value else as_typed(value)
 
 
 def _from_dict(settings: dict[str, Any]) -> Config:

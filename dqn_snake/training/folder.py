@@ -6,7 +6,7 @@ import hashlib
 import re
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import chain, count
 from pathlib import Path
@@ -15,10 +15,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from dqn_checkpoint import BEST, LATEST, RUNS, Model, load_model
-from dqn_snake import edits
+from dqn_snake.fingerprint import changed_files, digest, fingerprint
 from dqn_snake.inputs import InputError, check_name
 from dqn_snake.settings import flag
 from dqn_snake.storage.curves import find_run, read_curves
+from dqn_snake.storage.earlier import upgrade_run
 from dqn_snake.storage.files import (
     CHECKPOINT,
     CONFIG,
@@ -26,15 +27,15 @@ from dqn_snake.storage.files import (
     GAMES,
     RESULT,
     check_writable,
+    patiently,
     read_json,
     write_bytes,
     write_json,
 )
 from dqn_snake.storage.formats import check_header, header
 from dqn_snake.training import presets
-from dqn_snake.training.config import Config, as_typed
+from dqn_snake.training.config import Config, as_named
 
-SOURCE = Path(__file__).resolve().parents[2]
 LOCKS = RUNS / ".locks"  # outside the runs' own folders, which may be renamed
 NOT_IN_NAMES = r'[\\/:*?"<>|\0-\37]'  # of folders, on some system
 RESULT_KEYS = {"moves", "updates", "episodes", "seconds", "validations"}
@@ -90,14 +91,8 @@ class RunFolder:
         check_header(about, "run", self.config_file, "use another --name")
         if not isinstance(settings := about.get("settings"), dict) or "preset" not in settings:
             raise InputError(f"{self.config_file} is damaged; use another --name")
-        if about["version"] == 1:
-            preset = "lanes" if settings["preset"] == "default" else settings["preset"]
-            settings = settings | {"preset": preset, "snake_env": preset == "tutorial"}
-        settings = {name: _as_tuples(value) for name, value in settings.items()}
-        if "id" not in about:  # formats 1 and 2 noted their code in ways that tell nothing now
-            about |= {"older_code": about.get("code"), "code": None}
-            about["id"] = file_digest(self.config_file)
-        return {"init": None, "code": None} | about | {"settings": settings}
+        about = upgrade_run(about, file_digest(self.config_file))
+        return about | {"settings": {name: _as_tuples(v) for name, v in about["settings"].items()}}
 
     def config(self) -> Config:
         """The settings that this run was started with."""
@@ -109,9 +104,7 @@ class RunFolder:
             raise InputError(f"{self.result_file} is damaged; use another --name")
         return result
 
-    def obstacle(
-        self, config: Config, code: dict[str, str], init_digest: str | None = None
-    ) -> str | None:
+    def obstacle(self, config: Config, init_digest: str | None = None) -> str | None:
         """Why the run in this folder is not the one that is asked for, if it is not."""
         if not self.config_file.exists():
             return "its folder holds something else"
@@ -121,37 +114,49 @@ class RunFolder:
             return f"it had other settings ({', '.join(changed)})"
         if about["init"] != init_digest:
             return "it started from other weights"
-        if about["code"] is None:
-            return "it was trained with other code"
-        if edited := edits.changes(about["code"], code):
-            return f"the code has changed since it began ({', '.join(edited[:3])})"
+        if not about["reusable"]:
+            return "it was trained from Python, with other code or by an earlier release"
+        if edited := changed_files(about["code"]):
+            return f"the code has changed since it began ({', '.join(edited[:5])})"
         if not (self.best if self.finished else self.checkpoint).exists():
             return "its saved state is missing"
         return None
 
     def set_aside(self) -> Path:
         """Free this name, and keep all that is in the folder under another."""
-        return self.path.rename(_unused(RUNS, self.name + "-old{}"))
+        return patiently(self.path.rename, _unused(RUNS, self.name + "-old{}"))
 
-    def create(self, config: Config, init_digest: str | None, code: dict[str, str]) -> None:
+    def create(self, config: Config, init_digest: str | None, reusable: bool) -> None:
+        """A run is `reusable` if files hold all its code, so that a command may find it done."""
         self.path.mkdir(exist_ok=True)
         about = {"id": uuid.uuid4().hex, "settings": config.as_dict(), "init": init_digest}
-        write_json(self.config_file, header("run") | about | {"code": code})
+        code = {"code": fingerprint(), "reusable": reusable}
+        write_json(self.config_file, header("run") | about | code)
 
-    def note_code(self, code: dict[str, str]) -> None:
+    def note_going_on(self, reusable: bool) -> None:
         """A run that goes on with edited code is the result of neither, and is never reused."""
         about = self.about()
-        if about["code"] and edits.changes(about["code"], code):
-            write_json(self.config_file, about | {"code": None})
+        if about["code"] and changed_files(about["code"]):
+            about["code"] = None
+        about["reusable"] &= reusable and bool(about["code"])
+        write_json(self.config_file, about | header("run"))
+
+    def note_imports(self) -> None:
+        """A module that was first imported in the middle of the run counts too."""
+        about = self.about()
+        if about["code"] and (code := fingerprint() | about["code"]) != about["code"]:
+            write_json(self.config_file, about | {"code": code})
 
     def finish(self, result: dict[str, Any]) -> None:
+        self.note_imports()
         write_json(self.result_file, result)
         self.drop_checkpoint()
 
     def drop_checkpoint(self) -> None:
         """Delete the buffer, and any half-written file that a crash left."""
         for path in [self.checkpoint, *self.path.glob("*.partial")]:
-            path.unlink(missing_ok=True)
+            with suppress(PermissionError):  # Windows still holds it, which only costs room
+                patiently(path.unlink, True)
 
     def publish(self) -> Path | None:
         """Copy the best model to dqn_snake.pth. If what was there has no twin, keep it as well."""
@@ -205,12 +210,9 @@ def load_run(name: str | Path) -> Result:
 def default_name(config: Config, from_model: bool = False) -> str:
     """The preset, what differs from it, and the seed: `default-steps=1M-seed0`."""
     changes = {name: value for name, value in presets.differences(config).items() if name != "seed"}
-    if config.rules.board:  # a map's cells would make no name
-        changes["walls"] = "map" + edits.digest(config.walls)[:6]
-    middle = "".join(f"-{name}={'_'.join(as_typed(value))}" for name, value in changes.items())
+    middle = "".join(f"-{name}={'_'.join(as_named(name, v))}" for name, v in changes.items())
     if len(middle) > 60 or re.search(NOT_IN_NAMES, middle):
-        digest = hashlib.sha256(middle.encode()).hexdigest()[:8]
-        middle = f"{re.sub(NOT_IN_NAMES, '_', middle[:50])}-{digest}"
+        middle = f"{re.sub(NOT_IN_NAMES, '_', middle[:50])}-{digest(middle)[:8]}"
     return f"{config.preset}{middle}{'-init' * from_model}-seed{config.seed}"
 
 

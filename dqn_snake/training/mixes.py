@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dqn_snake.game.rules import PLAIN, Level, Rules
-from dqn_snake.inputs import Size
+from dqn_snake.inputs import Size, Table, parse_board
+from dqn_snake.storage import earlier
 
 
 class Trial(NamedTuple):
@@ -54,47 +55,47 @@ SMALL = squares(4, 6, 8, 10, 12, 14, 16, 18, 20)
 ROCKS, WRAP, FOODS = Rules(walls="rocks"), Rules(wrap=True), Rules(foods=3)
 OPENING = Trial((40, 30), goal=40, max_moves=2500)
 
-MIXES = {
-    "tiny": in_turn(BEGINNERS, Trial((12, 12)), OPENING),
-    "small": in_turn(SMALL, Trial((16, 16)), OPENING),
-    "any-sides": in_turn(
-        SMALL + oblongs((5, 6), (7, 8), (9, 8), (11, 10), (12, 13), (15, 14), (17, 16)),
-        Trial((16, 16)),
-        Trial((11, 12)),
-        Trial((16, 16), max_moves=6500),  # so that speed counts: late models are the quick ones
-    ),
-    "varied": in_turn(
-        squares(6, 8, 10, 12, 14, 16, 18, 20, 20, 22, 22, 24, 24)
-        + oblongs((7, 8), (12, 15), (17, 16), (20, 21), (23, 22), (9, 9), (15, 15)),
-        Trial((16, 16)),
-        Trial((15, 16)),
-        Trial((15, 15), goal=220),  # within two cells of full
-        Trial((20, 20), max_moves=12_000),  # only a quick player wins in time
-    ),
-    "large": in_turn(
-        squares(6, 8, 10, 14, 16, 18, 20, 22, 24, 26, 28, 32, 5, 9, 15, 21)
-        + oblongs((7, 8), (12, 15), (17, 16), (20, 21), (23, 22)),
-        Trial((16, 16)),
-        Trial((15, 16)),
-        Trial((15, 15), goal=220),
-        Trial((30, 30)),
-    ),
-    "large-even": in_turn(
-        squares(10, 14, 16, 18, 20, 22, 24, 26, 28, 32), Trial((16, 16)), Trial((30, 30))
-    ),
-    "levels": in_turn(
-        squares(6, 12, 18)
-        + squares(8, 10, 12, 14, 16, 18, 20, 24, rules=ROCKS)
-        + squares(8, 12, 16, 20, rules=WRAP)
-        + squares(10, 16, rules=FOODS)
-        + squares(10, 14, 18, rules=Rules("rocks", True, 3)),
-        *(Trial((16, 16), rules=rules) for rules in (ROCKS, WRAP, FOODS)),
-    ),
-    "wide": Mix(wide, 16, (Trial((16, 16)), Trial((10, 10)), Trial((64, 48), 10, 1000))),
+MIXES = Table(
+    {
+        "tiny": in_turn(BEGINNERS, Trial((12, 12)), OPENING),
+        "any-sides": in_turn(
+            SMALL + oblongs((5, 6), (7, 8), (9, 8), (11, 10), (12, 13), (15, 14), (17, 16)),
+            Trial((16, 16)),
+            Trial((11, 12)),
+            Trial((16, 16), max_moves=6500),  # so that speed counts: late models are the quick ones
+        ),
+        "large": in_turn(
+            squares(6, 8, 10, 14, 16, 18, 20, 22, 24, 26, 28, 32, 5, 9, 15, 21)
+            + oblongs((7, 8), (12, 15), (17, 16), (20, 21), (23, 22)),
+            Trial((16, 16)),
+            Trial((15, 16)),
+            Trial((15, 15), goal=220),
+            Trial((30, 30)),
+        ),
+        "large-even": in_turn(
+            squares(10, 14, 16, 18, 20, 22, 24, 26, 28, 32), Trial((16, 16)), Trial((30, 30))
+        ),
+        "levels": in_turn(
+            squares(6, 12, 18)
+            + squares(8, 10, 12, 14, 16, 18, 20, 24, rules=ROCKS)
+            + squares(8, 12, 16, 20, rules=WRAP)
+            + squares(10, 16, rules=FOODS)
+            + squares(10, 14, 18, rules=Rules("rocks", True, 3)),
+            *(Trial((16, 16), rules=rules) for rules in (ROCKS, WRAP, FOODS)),
+        ),
+        "wide": Mix(wide, 16, (Trial((16, 16)), Trial((10, 10)), Trial((64, 48), 10, 1000))),
+    }
+)
+MIXES.retired = {
+    name: in_turn(
+        [Level(parse_board(size), PLAIN) for size in boards.split()],
+        *(Trial(parse_board(size), *limits) for size, *limits in trials),
+    )
+    for name, (boards, trials) in earlier.MIXES.items()
 }
 
 
-def under(rules: Rules, size: Size, own: Rules) -> Level:
+def level_under_rules(rules: Rules, size: Size, own: Rules) -> Level:
     """A board of a mix in a run that has rules of its own.
 
     Walls and wrapping edges get even sides, because on odd ones they break the lanes.

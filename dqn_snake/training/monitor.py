@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from dqn_agent import DQNAgent
-from dqn_snake.game.engine import ENDINGS, Boards
+from dqn_snake.game.engine import Boards
+from dqn_snake.game.moves import ENDINGS
 from dqn_snake.game.picture import board_picture
 from dqn_snake.progress import progress_bar
 from dqn_snake.storage.writer import SummaryWriter

@@ -1,4 +1,4 @@
-"""From settings to a plan: the boards, the network and the device. What cannot work is refused."""
+"""From settings to a setup: the boards, the network and the device. What cannot work is refused."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -13,10 +13,10 @@ from torch import nn
 from dqn_snake.game.rules import PLAIN, Level, check_level
 from dqn_snake.game.starts import pool_bytes
 from dqn_snake.inputs import InputError, check_name
-from dqn_snake.memory import free_memory
 from dqn_snake.settings import flag, settings_of, unmet
 from dqn_snake.training.config import TABLES, Config
-from dqn_snake.training.mixes import BEGINNERS, MIXES, under
+from dqn_snake.training.memory import free_memory
+from dqn_snake.training.mixes import BEGINNERS, MIXES, level_under_rules
 from dqn_snake.tutorial_envs import make_envs
 from q_network import Actor, Architecture
 from replay_buffer import BLOCKS
@@ -24,10 +24,13 @@ from snake_observations import OBSERVATIONS
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 GPU_PAYS_FROM = 10**8  # weights times samples per update; less is done before a GPU gets going
+AS_THE_TUTORIAL: dict[str, Any] = {"snake_env": True, "envs": 1, "updates": 1, "lr_final": 1}
+AS_THE_TUTORIAL |= {"margin": 0, "stored_gap": False, "safe_exploration": 0, "n_steps": 1}
+AS_THE_TUTORIAL |= {"returns": "n-step", "replay": "uniform", "averaging": 0}
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunSetup:
     config: Config
     first: list[Level]  # the size and the rules that each board begins with
     later: list[Level] | None  # and those that it takes after --begin-small
@@ -45,12 +48,10 @@ class Plan:
         return {name: v for name, v in self.config.values.items() if name not in self.unused}
 
     @property
-    def pushes(self) -> bool:
-        """Whether transitions are stored one by one with `push`, as in the tutorial."""
-        config = self.config
-        more = config.n_steps > 1 or config.margin or self.used.get("stored_gap")
-        more = more or "sequence_length" in self.used or config.returns != "n-step"
-        return config.snake_env and config.replay != "exploratory" and not more
+    def is_tutorial(self) -> bool:
+        """Whether the tutorial's loop will do: one `SnakeEnv`, and no setting that needs more."""
+        plain = all(self.used.get(name, value) == value for name, value in AS_THE_TUTORIAL.items())
+        return plain and not self.later and "sequence_length" not in self.used
 
     def settings_for(self, *parts: Callable[..., Any]) -> dict[str, Any]:
         """What to build these parts with. A setting at its default is left to the part."""
@@ -73,7 +74,7 @@ class Plan:
             raise InputError(f"{what} --envs {sizes} or more; raise it, or give one --board")
 
 
-def make_plan(config: Config, device: str = "auto") -> Plan:
+def make_setup(config: Config, device: str = "auto") -> RunSetup:
     _check_settings(config)
     first, later = choose_levels(config)
     levels = first + (later or [])
@@ -91,7 +92,9 @@ def make_plan(config: Config, device: str = "auto") -> Plan:
     one, other = np.random.SeedSequence(config.seed).generate_state(2).tolist()
     where = _choose_device(device, network, samples)
     unused = _unused(config, network)
-    return Plan(config, first, later, architecture, capacity, memory, *where, one, other, unused)
+    return RunSetup(
+        config, first, later, architecture, capacity, memory, *where, one, other, unused
+    )
 
 
 def choose_levels(config: Config) -> tuple[list[Level], list[Level] | None]:
@@ -103,7 +106,8 @@ def choose_levels(config: Config) -> tuple[list[Level], list[Level] | None]:
         levels = for_each_board([check_level(size, rules) for size in config.board])
     else:
         levels = [
-            under(rules, *each) for each in MIXES[config.mix].levels(config.envs, config.seed)
+            level_under_rules(rules, *each)
+            for each in MIXES[config.mix].levels(config.envs, config.seed)
         ]
     if not config.begin_small or (config.board and rules == PLAIN):
         return levels, None
@@ -125,6 +129,7 @@ def _unused(config: Config, network: nn.Module) -> dict[str, str]:
 
 
 def _check_settings(config: Config) -> None:
+    config.check_declarations()
     if not (config.steps or config.episodes):
         raise InputError("the run has no length; give --steps or --episodes of at least 1")
     if config.epsilon_end > config.epsilon_start:

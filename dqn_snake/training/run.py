@@ -15,7 +15,7 @@ from dqn_snake.storage.files import write_bytes
 from dqn_snake.training.checkpoint import load_checkpoint, save_checkpoint
 from dqn_snake.training.folder import RunFolder
 from dqn_snake.training.monitor import Clock, Monitor
-from dqn_snake.training.planning import Plan
+from dqn_snake.training.planning import RunSetup
 from dqn_snake.training.terminal import Report
 from dqn_snake.training.validation import MIN_UPDATES, validate
 from env_snake import Outcome, VectorSnakeEnv
@@ -24,7 +24,7 @@ from replay_buffer import ReplayBuffer
 SAVE_EVERY = 45  # seconds
 
 
-class Parts(NamedTuple):
+class GameAndLearner(NamedTuple):
     envs: VectorSnakeEnv
     agent: DQNAgent
     buffer: ReplayBuffer
@@ -34,8 +34,10 @@ class Parts(NamedTuple):
 class Run:
     """What the training loop asks for between its steps."""
 
-    def __init__(self, folder: RunFolder, plan: Plan, parts: Parts, quiet: bool = False) -> None:
-        self.config, self.folder, self.plan, self.parts = plan.config, folder, plan, parts
+    def __init__(
+        self, folder: RunFolder, setup: RunSetup, parts: GameAndLearner, quiet: bool = False
+    ) -> None:
+        self.config, self.folder, self.setup, self.parts = setup.config, folder, setup, parts
         self.clock, self.report = Clock(self.config), Report(quiet)
         self.monitor = Monitor(self.config, parts.agent, self.clock, quiet)
         self.window: Any = None  # of --watch
@@ -55,6 +57,14 @@ class Run:
         return self.complete or bool(self.stop_signal)
 
     @property
+    def warming_up(self) -> bool:
+        return self.clock.counts[self.config.warmup_unit] < self.config.warmup
+
+    @property
+    def is_time_for_target(self) -> bool:
+        return self.clock.is_due(self.config.target_sync, self.config.target_sync_unit)
+
+    @property
     def writer(self) -> Any:
         """TensorBoard's, if it is time for a point on the curves. Else None."""
         return self.monitor.due_writer()
@@ -64,7 +74,7 @@ class Run:
         config, agent = self.config, self.parts.agent
         return Model(
             agent.playing_net,
-            self.plan.architecture,
+            self.setup.architecture,
             config.observation,
             config.reward,
             config.board[0] if config.board else TUTORIAL_BOARD,
@@ -76,7 +86,7 @@ class Run:
     def count(self, outcome: Outcome, updates: int) -> None:
         """Note one step of all boards."""
         log_due, episodes = self.writer, self.monitor.count_games(outcome)
-        self.clock.tick(moves=self.config.envs, updates=updates, episodes=episodes)
+        self.clock.tick(moves=self.config.envs, updates=int(updates), episodes=episodes)
         if log_due:
             self.monitor.log_games()
         self._glance()
@@ -120,6 +130,7 @@ class Run:
         state = {name: part.state_dict() for name, part in self._stateful().items()}
         state |= {name: getattr(self, name) for name in ("validations", "games", "next_validation")}
         state |= {"torch_rng": torch.get_rng_state(), "seconds": self.count_seconds()}
+        self.folder.note_imports()
         save_checkpoint(state, self.folder.checkpoint)
 
     def load(self) -> None:

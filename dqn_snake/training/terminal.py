@@ -13,13 +13,15 @@ from dqn_checkpoint import LATEST
 from dqn_snake.cli import Parser, command, typed
 from dqn_snake.inputs import format_board
 from dqn_snake.settings import OneOf, Setting, flag
+from dqn_snake.startup import PROJECT
 from dqn_snake.training import presets
-from dqn_snake.training.config import all_settings, as_typed
-from dqn_snake.training.folder import SOURCE, Result, RunFolder
-from dqn_snake.training.planning import DEVICES, Plan
+from dqn_snake.training.config import RESERVED, all_settings, as_typed
+from dqn_snake.training.folder import Result, RunFolder
+from dqn_snake.training.planning import DEVICES, RunSetup
 from dqn_snake.training.presets import DEFAULT, PRESETS
 from dqn_snake.training.validation import MIN_UPDATES, studied_board, trials
 from q_network import QNetwork
+from replay_buffer import ReplayBuffer
 from snake_observations import OBSERVATIONS
 from snake_rewards import REWARDS
 
@@ -45,6 +47,8 @@ def parse_arguments() -> dict[str, Any]:
 
     group = parser.add_argument_group("settings", "The default preset's values stand in brackets.")
     for name, setting in all_settings().items():
+        if name in RESERVED:  # a run that chooses its part is refused
+            continue
         usual = DEFAULT.given.get(name, setting.default)
         text = f"{describe(setting)} [{' '.join(as_typed(usual)) or 'none'}]".replace("%", "%%")
         if isinstance(usual, bool):
@@ -67,15 +71,15 @@ class Report:
     def __init__(self, quiet: bool) -> None:
         self.quiet = quiet
 
-    def say(self, text: str) -> None:
+    def say(self, text: str, indent: int = 0) -> None:
         """Names and paths stay whole, so that they can be copied."""
         if not self.quiet:
-            lines = textwrap.wrap(text, WIDTH, break_long_words=False, break_on_hyphens=False)
-            tqdm.write("\n".join(lines))
+            whole: Any = {"break_long_words": False, "break_on_hyphens": False}
+            tqdm.write(textwrap.fill(text, WIDTH, subsequent_indent=" " * indent, **whole))
 
-    def beginning(self, plan: Plan, agent: DQNAgent) -> None:
+    def beginning(self, setup: RunSetup, agent: DQNAgent, buffer: ReplayBuffer) -> None:
         """Which code this run uses, so that a reader can tell whether an edit counts."""
-        config, network = plan.config, type(agent.q_net)
+        config, network = setup.config, type(agent.q_net)
         observation, reward = OBSERVATIONS[config.observation].function, REWARDS[config.reward]
         state, step = (
             ", via SnakeEnv." + m if config.snake_env else "" for m in ("_get_state", "step")
@@ -86,13 +90,12 @@ class Report:
             "network": f"{config.network}: {network.__name__} ({_file(network)})",
             "algorithm": f"{config.algorithm}: {type(agent).__name__} ({_file(type(agent))})",
             "settings": f"preset {config.preset} ({_file(presets)})",
-            "device": f"{plan.device} ({plan.why_device})",
+            "device": f"{setup.device} ({setup.why_device})",
         }
-        unused = ["QNetwork"] * (not isinstance(agent.q_net, QNetwork))
-        unused += ["SnakeEnv"] * (not config.snake_env) + ["ReplayBuffer.push"] * (not plan.pushes)
-        rows |= {"not used": ", ".join(unused)} if unused else {}
+        if unused := _unused_methods(setup, agent, buffer):
+            rows["not used"] = ", ".join(unused)
         for name, text in rows.items():
-            self.say(f"  {name:<13}{text}")
+            self.say(f"  {name:<13}{text}", indent=15)
 
         first, *others = trials(config)
         studied = f"a few games on {format_board(studied_board(config))}"
@@ -138,6 +141,19 @@ class Report:
             self.say(f"The earlier {LATEST} had no other copy, so it is kept as {backup}.")
 
 
+def _unused_methods(setup: RunSetup, agent: DQNAgent, buffer: ReplayBuffer) -> list[str]:
+    """Those of the tutorial's, to which an edit would change nothing in this run."""
+    notes = agent.margin or agent.stored_gap or agent.keep_values or agent.actor.recurrent
+    is_used = {
+        "QNetwork": any(isinstance(layer, QNetwork) for layer in agent.q_net.modules()),
+        "SnakeEnv": setup.config.snake_env,
+        "DQNAgent.select_action": setup.is_tutorial,
+        "ReplayBuffer.push": setup.is_tutorial,
+        "ReplayBuffer.sample": not (notes or setup.config.n_steps > 1 or buffer.has_extra_fields),
+    }
+    return [name for name, used in is_used.items() if not used]
+
+
 def has_learned(result: dict[str, Any]) -> bool:
     """Only such a run's model may take the place of the one that play.py shows."""
     return result["updates"] >= TOO_FEW_UPDATES and _best(result)["mean_score"] >= 1
@@ -177,4 +193,4 @@ def _file(code: Any) -> str:
     if file is None:
         return "defined in this program"
     path = Path(file).resolve()
-    return str(path.relative_to(SOURCE)) if path.is_relative_to(SOURCE) else path.name
+    return str(path.relative_to(PROJECT)) if path.is_relative_to(PROJECT) else path.name

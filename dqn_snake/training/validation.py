@@ -10,12 +10,13 @@ import numpy as np
 
 from dqn_checkpoint import Model
 from dqn_evaluation import GameResult, Match, Step, games_per_match, split_games, summarise
-from dqn_snake.game.engine import START_LENGTH, Boards
+from dqn_snake.game.engine import Boards
 from dqn_snake.game.records import Record
-from dqn_snake.game.traffic import lane_share
+from dqn_snake.game.rules import START_LENGTH
+from dqn_snake.game.strategy.traffic import lane_share
 from dqn_snake.inputs import Size, format_board
 from dqn_snake.training.config import Config
-from dqn_snake.training.mixes import MIXES, Trial, under
+from dqn_snake.training.mixes import MIXES, Trial, level_under_rules
 from env_snake import VALIDATION
 from snake_observations import OBSERVATIONS
 
@@ -40,7 +41,7 @@ def trials(config: Config) -> tuple[Trial, ...]:
     if config.board:
         return tuple(Trial(size, rules=config.rules) for size in dict.fromkeys(config.board))
     own = MIXES[config.mix].trials
-    levels = (under(config.rules, trial.board, trial.rules) for trial in own)
+    levels = (level_under_rules(config.rules, trial.board, trial.rules) for trial in own)
     changed = (t._replace(board=b, rules=r) for t, (b, r) in zip(own, levels, strict=True))
     return tuple(dict.fromkeys(changed))
 

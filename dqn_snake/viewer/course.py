@@ -3,7 +3,7 @@
 import numpy as np
 
 from dqn_snake.game.records import Record
-from dqn_snake.game.traffic import Lanes, fitting_lanes
+from dqn_snake.game.strategy.traffic import Lanes, fitting_lanes
 
 
 class Course:

@@ -7,7 +7,7 @@ import numpy as np
 from dqn_snake.game.engine import Boards
 from dqn_snake.game.geometry import DX, DY, Point
 from dqn_snake.game.picture import CRASH, LANE, OFF_LANE, PALETTE, cell_layout
-from dqn_snake.game.traffic import Lanes
+from dqn_snake.game.strategy.traffic import Lanes
 from dqn_snake.inputs import Size
 from dqn_snake.viewer.window import blit_centred, board_surface, pygame
 

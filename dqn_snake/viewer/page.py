@@ -15,7 +15,7 @@ import numpy as np
 
 from dqn_checkpoint import Model
 from dqn_snake.game import picture
-from dqn_snake.game.engine import DIED
+from dqn_snake.game.moves import DIED
 from dqn_snake.game.records import LETTERS, TO_LETTERS, Record
 from dqn_snake.game.rules import START_LENGTH
 from dqn_snake.storage.files import check_output, write_bytes

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dqn_snake.baselines import Script
-from dqn_snake.game.engine import ENDINGS, RULE, Boards
+from dqn_snake.game.engine import Boards
 from dqn_snake.game.geometry import REVERSE, TURNED, Point
 from dqn_snake.game.labels import Inputs
+from dqn_snake.game.moves import ENDINGS, RULE
 from dqn_snake.game.records import TAKEN, Record
 from dqn_snake.inputs import Size
 from dqn_snake.isolation import one_thread

@@ -4,7 +4,8 @@ import time
 
 import numpy as np
 
-from dqn_snake.game.engine import START_LENGTH, Boards
+from dqn_snake.game.engine import Boards
+from dqn_snake.game.rules import START_LENGTH
 from dqn_snake.inputs import format_board
 from dqn_snake.viewer.drawing import ACCENT, DIM, PANEL, TEXT, TRACK, write
 from dqn_snake.viewer.window import BoardWindow, blit_centred, board_surface, pygame

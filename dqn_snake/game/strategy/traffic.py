@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dqn_snake.game.engine import REVERSE
-from dqn_snake.game.lanes import lane_headings
+from dqn_snake.game.geometry import REVERSE
+from dqn_snake.game.strategy.lanes import lane_headings
 
 
 class Lanes(NamedTuple):

@@ -6,12 +6,13 @@ docs/game.md gives each number's formula.
 
 import numpy as np
 
-from dqn_snake.game.engine import NEVER, Boards, tail_of
+from dqn_snake.game.engine import Boards
 from dqn_snake.game.food import FOOD
 from dqn_snake.game.geometry import TURNED, Game, distance, neighbour
 from dqn_snake.game.groups import State
-from dqn_snake.game.lanes import Pocket, fill_lane_exits, stranded_by
-from dqn_snake.game.search import (
+from dqn_snake.game.moves import NEVER, tail_of
+from dqn_snake.game.strategy.lanes import Pocket, fill_lane_exits, stranded_by
+from dqn_snake.game.strategy.search import (
     SEEN,
     UNREACHABLE,
     fill_all_exits,

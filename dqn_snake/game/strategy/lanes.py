@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dqn_snake.game.geometry import DOWN, LEFT, RIGHT, UP, Game, cell_at, neighbour
-from dqn_snake.game.search import SEEN, flood, unsee
+from dqn_snake.game.strategy.search import SEEN, flood, unsee
 from dqn_snake.jit import kernel
 
 

@@ -1,0 +1,103 @@
+"""What only the files of earlier releases need: retired entries of the tables, and migrations."""
+
+from typing import Any
+
+import numpy as np
+
+from dqn_snake.game.food import FOOD
+from dqn_snake.game.moves import GAME, WIN
+from dqn_snake.inputs import Size
+
+# These states and mixes still work by name, but no list shows them.
+AROUND, FAR = "blocked stays food", "far_food far_tail far_walls board"
+STATES = {
+    "nearby": f"{AROUND} tail hunger wall_parity {FAR}",
+    "no-parity": f"{AROUND} tail hunger blank_parity {FAR}",
+    "sight": f"{AROUND} tail hunger parity odd_walls lines {FAR} food_rays",
+}
+# A mix is its boards, and its trials: each a board, and perhaps a goal and a limit on moves.
+MIXES: dict[str, tuple[str, list[tuple[Any, ...]]]] = {
+    "small": ("4 6 8 10 12 14 16 18 20", [("16",), ("40x30", 40, 2500)]),
+    "varied": (
+        "6 8 10 12 14 16 18 20 20 22 22 24 24 7x8 12x15 17x16 20x21 23x22 9 15",
+        [("16",), ("15x16",), ("15", 220), ("20", None, 12_000)],
+    ),
+}
+
+
+def upgrade_model(data: dict[str, Any]) -> dict[str, Any]:
+    if data["version"] > 1:
+        return data
+    lacking = {"snake_env": False, "settings": {}, "probe": None}
+    return lacking | data | {"preset": _preset_of_format_1(data.get("preset"))}
+
+
+def upgrade_run(about: dict[str, Any], file_digest: str | None) -> dict[str, Any]:
+    """Before format 4, `code` was no list of files. It can only be compared with its own kind."""
+    if about["version"] == 1:
+        preset = _preset_of_format_1(about["settings"]["preset"])
+        about["settings"] |= {"preset": preset, "snake_env": preset == "tutorial"}
+    return {"id": file_digest, "init": None, "code": None, "reusable": False} | about
+
+
+def upgrade_checkpoint(state: dict[str, Any], version: int, config: Any, envs: Any) -> None:
+    """Change a checkpoint's state in place. `envs` are the new games that it is meant for."""
+    if version < 2:
+        _from_format_1(state, config, len(envs))
+    if version < 3:
+        _from_format_2(state, config, envs, shared_pool=version < 2)
+
+
+def _preset_of_format_1(name: Any) -> Any:
+    return "lanes" if name == "default" else name
+
+
+def _from_format_1(state: dict[str, Any], config: Any, boards: int) -> None:
+    state["games"], state["buffer"]["added"] = [], state["buffer"]["end"]
+    state["envs"] |= {"attributes": [{}] * boards, "shown": state["envs"]["states"]}
+    if (steps := state["accumulator"].get("window")) is not None:  # a list, where now is a ring
+        padded = (steps * config.n_steps)[: config.n_steps]
+        window = {name: np.array([step[name] for step in padded]) for name in next(iter(steps), ())}
+        state["accumulator"] = {"window": window, "time": len(steps)}
+
+
+def _from_format_2(state: dict[str, Any], config: Any, envs: Any, shared_pool: bool) -> None:
+    """All boards were plain, the buffer kept what is not read, and few agents had an average."""
+    agent, buffer, sizes = state["agent"], state["buffer"], [s for s, _ in envs.boards.levels]
+    lacking = {"average_net": agent["q_net"], "averaged": 0}
+    state["agent"] = lacking | agent | {"epsilons": (config.epsilon_start, config.epsilon_end)}
+    one_step = config.n_steps == 1 and "window" in state["accumulator"]
+    dropped = ("greedy", "steps") if one_step else ("greedy",)
+    buffer["blocks"] = [
+        {name: block[name] for name in block.dtype.names if name not in dropped}
+        for block in buffer["blocks"]
+    ]
+    state["envs"] |= {"boards": _with_rules(state["envs"]["boards"], sizes), "moved_on": False}
+    if envs.late_starts:  # each slot of the pool held a whole board
+        pool, slots = state["envs"]["late_starts"], envs.late_starts
+        saved = envs.boards.take(np.zeros(len(pool["used"]), np.int64))
+        vars(saved).update(_with_rules(pool["saved"], sizes))
+        used = np.flatnonzero(pool["used"])
+        if shared_pool and len(sizes) > 1:
+            slots.remember(saved, used)
+        else:
+            slots.save(saved, used, used)
+            slots.rng.bit_generator.state = pool["rng"]
+        state["envs"]["late_starts"] = slots.state_dict()
+
+
+def _with_rules(boards: dict[str, Any], sizes: list[Size]) -> dict[str, Any]:
+    games, expiry = _with_todays_fields(boards["games"]), boards["expiry"].copy()
+    games["level"] = games["later"] = list(map(sizes.index, games[["width", "height"]].tolist()))
+    games["open_cells"] = games["width"] * games["height"]
+    games["at_once"], games["lying"] = 1, games["ending"] != WIN
+    fed = np.flatnonzero(games["lying"])
+    expiry[fed, games["food"][fed]] = FOOD
+    return boards | {"games": games, "expiry": expiry, "food_cells": games["food"][:, None]}
+
+
+def _with_todays_fields(old: np.ndarray) -> np.ndarray:
+    games = np.zeros(len(old), GAME)
+    for name in old.dtype.names or ():
+        games[name] = old[name]
+    return games
