@@ -20,7 +20,7 @@ from dqn_snake.learning.quantile import quantile_huber
 from dqn_snake.learning.recurrent import as_moves, q_along_sequences
 from dqn_snake.settings import OneOf, settings_of, share_of
 from q_network import Actor, QNetwork, blend, frozen_copy
-from replay_buffer import Transitions
+from replay_buffer import Transitions, as_batch_of_one
 
 FAR_BELOW = 1e6  # any Q-value
 
@@ -106,8 +106,7 @@ class DQNAgent:
 
     def select_action(self, state: Any, force_random: bool = False) -> int:
         """Choose a move in one game: at random with probability epsilon, else the best."""
-        states = np.asarray(state, np.float32)[None]
-        return int(self.select_actions(states, force_random=force_random).action[0])
+        return int(self.select_actions(as_batch_of_one(state), force_random=force_random).action[0])
 
     def select_actions(
         self, states: np.ndarray, safe_moves: np.ndarray | None = None, force_random: bool = False

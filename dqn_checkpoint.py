@@ -5,7 +5,6 @@ and does not play nonsense, once an edit has changed its observation or its netw
 """
 
 import json
-import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
@@ -16,9 +15,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from dqn_snake.game.rules import PLAIN, Rules
+from dqn_snake.game.rules import PLAIN, Rules, read_walls
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, check_board, check_name, format_board
-from dqn_snake.storage import probes
+from dqn_snake.storage import model_checks
 from dqn_snake.storage.model_files import REMEDY, read_model, write_model
 from dqn_snake.storage.randomness import OwnRandomNumbers
 from dqn_snake.tutorial_envs import make_envs
@@ -33,7 +32,6 @@ RUNS = Path("runs")
 BEST = "best.pth"  # in a run's folder
 LATEST = Path("dqn_snake.pth")  # a copy of the latest run's best model
 FACTS = ("observation", "reward", "preset", "snake_env", "settings")  # stored as they are
-Q_TOLERANCE = 0.005  # of the largest Q-value. A GPU's convolutions keep about three digits.
 
 
 @dataclass
@@ -62,7 +60,7 @@ class Model:
 
     @property
     def rules(self) -> Rules:
-        """What it plays by unless told otherwise: the settings `walls`, `wrap` and `foods`."""
+        """What it plays by unless told otherwise: the settings of the same names."""
         return Rules(**{n: self.settings.get(n, plain) for n, plain in asdict(PLAIN).items()})
 
     def player(self) -> Callable[[Any], int]:
@@ -126,15 +124,15 @@ def save_model(model: Model, path: str | Path) -> None:
         raise InputError("save_model takes a Model, as in save_model(Model(network), path)")
     weights = {name: values.cpu() for name, values in model.network.state_dict().items()}
     about = {name: getattr(model, name) for name in FACTS}
-    rules = {name: value for name, value in asdict(model.rules).items() if name in model.settings}
-    about["settings"] = model.settings | rules  # with a map's cells in place of its file
+    if "walls" in model.settings:  # a map's cells take the place of its file
+        about["settings"] = model.settings | {"walls": read_walls(model.settings["walls"])}
     about = json.loads(json.dumps(about, default=lambda value: np.asarray(value).tolist()))
     about |= {"board": check_board(model.board), "architecture": asdict(model.architecture)}
-    with OwnRandomNumbers():
+    with torch.device("cpu"), OwnRandomNumbers():
         again = _build(about | {"weights": weights}, model.name)
         again.check_board(again.rules.board or again.board)
-    about["probe"] = _probe(model)
-    _check_network(again, about["probe"])
+    about["probe"] = model_checks.probe_of(model)
+    model_checks.check_network(again, about["probe"])
     write_model(about, weights, Path(path).expanduser(), isinstance(model.network, QNetwork))
 
 
@@ -152,11 +150,11 @@ def load_model(name: str | Path = DEFAULT) -> Model:
     path = find_model(name)
     label = f"the bundled model '{path.stem}'" if path.parent == BUNDLED else str(path)
     data = read_model(path)
-    with OwnRandomNumbers():  # a new network draws weights
+    with torch.device("cpu"), OwnRandomNumbers():  # a new network draws weights
         model = _build(data, label)
-        _check_observation(model, data["probe"])
-        _check_other_levels(model, data["probe"])
-        _check_network(model, data["probe"])
+        model_checks.check_observation(model, data["probe"])
+        model_checks.check_other_levels(model, data["probe"])
+        model_checks.check_network(model, data["probe"])
     return model
 
 
@@ -190,97 +188,3 @@ def _build(data: dict[str, Any], label: str) -> Model:
     if not is_finite(network):
         raise InputError(f"{label} has weights that are NaN or infinite; use another model")
     return Model(network.eval(), architecture, board=board, name=label, **facts)
-
-
-def _probe(model: Model) -> dict[str, Any]:
-    """What loading compares. Noise cannot be compared, and is stored as None."""
-    states = probes.states(model.observation, model.board, model.snake_env)
-    again = probes.states(model.observation, model.board, model.snake_env)
-    q_values = probes.steady(lambda: _q_values(model.network, states))
-    noisy = not probes.close(states, again)
-    sums = {} if noisy else {words: _sums(model, words) for words in _levels(model)}
-    return {
-        "states": torch.tensor(states),
-        "noisy": noisy,
-        "levels": {words: torch.tensor(s) for words, s in sums.items() if s is not None},
-        "q_values": None if q_values is None else torch.tensor(q_values),
-        "weight": _weight(model.network),
-    }
-
-
-def _check_observation(model: Model, probe: dict[str, Any] | None) -> None:
-    name, shape = model.observation, model.architecture.state_shape
-    if probe:
-        board, learned = model.board, None if probe["noisy"] else probe["states"].numpy()
-    else:
-        board, learned = probes.RELEASED_BOARD, probes.released_states(name)
-        if learned is not None and learned.shape[1:] != shape and not OBSERVATIONS[name].one_size:
-            learned = None  # it learned from an edited one, of which only the shape is known
-    if learned is None:
-        return model.check_board(model.board)
-    if not probes.close(learned, probes.states(name, board, model.snake_env)):
-        if not probes.close(learned, probes.states(name, board)):
-            source = " or SnakeEnv._get_state" * model.snake_env
-            raise InputError(
-                f"the observation '{name}'{source} is not the one that {model.name} learned on; "
-                "put the code back as it was then, or train a new model"
-            )
-        model.snake_env = False  # SnakeEnv was edited since, and the states of then lie beneath it
-
-
-def _check_other_levels(model: Model, probe: dict[str, Any] | None) -> None:
-    """An edit may show only on a board with an odd side, or under some rule."""
-    if probe and "levels" in probe:
-        learned = {words: sums.numpy() for words, sums in probe["levels"].items()}
-    else:  # it learned the released states, unless these were edited on every board
-        learned = probes.released_sums(model.observation)
-        if learned and not _still_shows(model, probes.EVEN, learned.pop(probes.EVEN)):
-            return
-    for words, sums in learned.items():
-        if not _still_shows(model, words, sums):
-            raise InputError(
-                f"on a board {words}, the observation '{model.observation}' is not the one that "
-                f"{model.name} learned on; put the code back as it was then, or train a new model"
-            )
-
-
-def _levels(model: Model) -> dict[str, tuple[Size, Rules]]:
-    return probes.levels(model.board if OBSERVATIONS[model.observation].one_size else None)
-
-
-def _sums(model: Model, words: str) -> np.ndarray | None:
-    level = (probes.levels(None) | _levels(model))[words]
-    return probes.sums(model.observation, *level, model.snake_env)
-
-
-def _still_shows(model: Model, words: str, learned: np.ndarray) -> bool:
-    now = _sums(model, words)
-    return now is not None and probes.close(learned, now, 1e-3)
-
-
-def _check_network(model: Model, probe: dict[str, Any] | None) -> None:
-    if not probe or probe["q_values"] is None:
-        return
-    if not math.isclose(probe["weight"], _weight(model.network), rel_tol=1e-9):
-        return  # someone has pruned or averaged the weights, and so meant to change the values
-    saved, now = probe["q_values"].numpy(), _q_values(model.network, probe["states"].numpy())
-    if not probes.close(saved, now, Q_TOLERANCE * np.abs(saved).max()):
-        raise InputError(
-            f"the network '{model.architecture.kind}' does not compute what it did when "
-            f"{model.name} was saved; put the code back as it was then, or train a new model"
-        )
-
-
-def _q_values(network: nn.Module, states: np.ndarray) -> np.ndarray:
-    """Taken after two moves, so that a memory counts. A network in training is left in it."""
-    modes = [(module, module.training) for module in network.modules()]
-    actor = Actor(network.eval(), len(states))
-    actor.q_values(states[::-1].copy())
-    q_values = actor.q_values(states)
-    for module, training in modes:
-        module.training = training
-    return q_values
-
-
-def _weight(network: nn.Module) -> float:
-    return sum(float(part.cpu().double().abs().sum()) for part in network.state_dict().values())

@@ -41,7 +41,7 @@ class GameResult:
     moves: int
     ending: str  # win, wall, body, stall, rule, or cut (only with a goal or a limit on moves)
     record: Record | None = None
-    walls: int = 0  # the cells that were not open
+    walls: int = 0  # the cells that were not open at the end: walls, and hazards
 
 
 class Step(NamedTuple):
@@ -151,6 +151,7 @@ def play_games(
     walls: str | Path | None = None,
     wrap: bool | None = None,
     foods: int | None = None,
+    rule: str | None = None,
     jobs: int = 1,
     record: bool = False,
     report: Callable[[float], None] = lambda played: None,
@@ -163,7 +164,7 @@ def play_games(
     """
     if games < 1 or jobs < 1:
         raise InputError(f"games and jobs must be 1 or more, not {games} and {jobs}")
-    player = under_rules(player, walls=walls, wrap=wrap, foods=foods)
+    player = under_rules(player, walls=walls, wrap=wrap, foods=foods, rule=rule)
     board, jobs = checked_board(player, board), min(jobs, games) if IS_SCRIPT else 1
     most = SLOTS if record else games_per_match(board)
     waiting = (Match(player, board, n, seed, record=record) for n in split_games(games, jobs, most))
@@ -202,6 +203,7 @@ def summarise(results: list[GameResult], board: Size) -> dict[str, Any]:
         "mean_score": fmean(result.score for result in results),
         "max_score": max(result.score for result in results),
         "full_score": fmean(full),  # that of a win; a mean, where each game has its own walls
+        "mean_filled": fmean(1 - np.divide(missing, np.add(full, START_LENGTH))),
         "mean_steps_to_win": fmean(wins) if wins else None,
         "endings": {ending: endings[ending] for ending in ENDINGS.values()},
         "within_two_of_full": sum(cells <= 2 for cells in missing),

@@ -26,7 +26,9 @@ from dqn_snake.game.checks import (
 )
 from dqn_snake.game.engine import Boards, Move
 from dqn_snake.game.groups import State
+from dqn_snake.game.hazards import carry_out
 from dqn_snake.game.moves import DONE, ENDINGS, PLAYING, RULE, STALL
+from dqn_snake.game.own_rules import RULES
 from dqn_snake.game.readonly import Cell, Cells, cannot_set, refuse
 from dqn_snake.game.rules import PLAIN, START_LENGTH, Rules
 from dqn_snake.game.starts import LateStarts
@@ -66,11 +68,12 @@ class SnakeEnv:
         walls: str = "",
         wrap: bool = False,
         foods: int = 1,
+        rule: str = "",
     ) -> None:
         for name in NEVER_CALLED:
             if hasattr(self, name):
                 raise _never_called(name)
-        rules, cell_size = Rules(walls, wrap, foods), check_whole("cell_size", cell_size, 1)
+        rules, cell_size = Rules(walls, wrap, foods, rule), check_whole("cell_size", cell_size, 1)
         board = rules.board if board is None else check_board(board)
         in_pixels = (
             check_whole("width", width, 1) // cell_size,
@@ -168,6 +171,10 @@ class SnakeEnv:
         return Cells.at(self.batch.boards.wall_cells(0))
 
     @property
+    def hazards(self) -> Cells:
+        return Cells.at(self.batch.boards.hazard_cells(0))
+
+    @property
     def wrap(self) -> bool:
         return self.batch.boards.rules(0).wrap
 
@@ -219,8 +226,8 @@ class Outcome(NamedTuple):
 class VectorSnakeEnv:
     """Many games at once, one for each of `sizes`. `states` holds what each one shows now.
 
-    `walls`, `wrap` and `foods` hold for all boards. In their place, `rules` can list a `Rules` for
-    each board. `later` lists a size and rules for each board, which it takes after `move_on`.
+    `walls`, `wrap`, `foods` and `rule` hold for all boards. In their place, `rules` can list a
+    `Rules` for each. `later` lists a size and rules for each, which it takes after `move_on`.
     """
 
     def __init__(
@@ -237,6 +244,7 @@ class VectorSnakeEnv:
         walls: str = "",
         wrap: bool = False,
         foods: int = 1,
+        rule: str = "",
         rules: Rules | Sequence[Rules] | None = None,
         later: Sequence[tuple[Size, Rules]] | None = None,
     ) -> None:
@@ -244,9 +252,9 @@ class VectorSnakeEnv:
         self.reward = None if reward is None else REWARDS[check_name("reward", reward, REWARDS)]
         if not len(sizes):
             raise InputError("there must be at least one board")
-        for_all = Rules(walls, wrap, foods)
+        for_all = Rules(walls, wrap, foods, rule)
         if rules is not None and for_all != PLAIN:
-            raise InputError("give either rules, or walls, wrap and foods, but not both")
+            raise InputError("give either rules, or walls, wrap, foods and rule, but not both")
         self.names = f"the observation '{observation}'", f"the reward '{reward}'"
         self.purpose, self.first_game = purpose, check_whole("first_game", first_game, 0)
         self.max_moves = None if max_moves is None else check_whole("max_moves", max_moves, 0)
@@ -256,7 +264,10 @@ class VectorSnakeEnv:
         self.boards = Boards(sizes, seeds, for_all if rules is None else rules, later)
         if self.observation.one_size and len({level.size for level in self.boards.levels}) > 1:
             raise InputError(f"the observation '{observation}' needs one board size, not several")
+        names = sorted({rules.rule for _, rules in self.boards.levels} - {""})
+        self.own_rules = {name: RULES[check_name("rule", name, RULES)] for name in names}
         self.moved_on = False
+        self._rule_the_start(np.arange(len(sizes)))
         self.states = self._first_states(self.boards)
         self.state_shape: tuple[int, ...] = self.states.shape[1:]
         self.action_dim = self.observation.action_dim
@@ -289,13 +300,17 @@ class VectorSnakeEnv:
         # The rules say what the move does, and the reward pays for that.
         source = observation.function if observation.frames == 1 else None
         move = boards.preview(actions, observation.turns, self.states, source)
-        if self.reward is not None:
-            rewards = check_rewards(self.reward(boards, move), len(actions), self.names[1])
-        else:
-            rewards = np.zeros(len(actions), np.float32)
+        rewards = self._pay(move)
 
-        # The move is made, and the observation turns the new board into the next state.
+        # The move is made. A rule of your own may answer it, and is paid for if it ends the game.
         over = boards.advance(move)
+        if self.own_rules:
+            self._follow_rules(boards)
+            if (by_rule := boards.ending != move.ending).any():
+                move = move._replace(ending=boards.ending)
+                rewards[by_rule] = self._pay(move)[by_rule]
+
+        # The observation turns the new board into the next state.
         states = self._observe(boards)
         if observation.frames > 1:
             states = np.concatenate([self.states[:, states.shape[1] :], states], axis=1)
@@ -303,6 +318,28 @@ class VectorSnakeEnv:
             rewards[over], states[over] = 0, self.states[over]
         self.states = states
         return move, rewards
+
+    def _pay(self, move: Move) -> np.ndarray:
+        if self.reward is None:
+            return np.zeros(len(move.ate), np.float32)
+        return check_rewards(self.reward(self.boards, move), len(move.ate), self.names[1])
+
+    def _follow_rules(self, boards: Boards) -> None:
+        for name, rule in self.own_rules.items():
+            ruled = np.array([rules.rule == name for _, rules in boards.levels])[
+                boards.games["level"]
+            ]
+            if ruled.any():
+                carry_out(rule(boards), boards, ruled, f"the rule '{name}'")
+
+    def _rule_the_start(self, which: np.ndarray) -> None:
+        if self.own_rules:
+            self._follow_rules(starting := self.boards.take(which))
+            if starting.ending.any():
+                raise InputError(
+                    "a rule ended a game before its first move; ask for boards.moves > 0"
+                )
+            self.boards.put(which, starting)
 
     def reset(
         self, seed: int | None = None, *, snake: Sequence[Any] | None = None, food: Any = None
@@ -341,6 +378,7 @@ class VectorSnakeEnv:
         self.boards.restart(which, keep_walls=True)
         for index in which:
             self.boards.place(index, snake, food)
+        self._rule_the_start(which)
         self.observe_afresh(which)
 
     def move_on(self) -> None:
@@ -383,6 +421,7 @@ class VectorSnakeEnv:
 
     def _begin(self, which: np.ndarray, late_starts: LateStarts | None) -> None:
         self.boards.restart(which)
+        self._rule_the_start(which)
         if late_starts:
             late_starts.replace(self.boards, which)
         self.observe_afresh(which)
@@ -399,8 +438,9 @@ class VectorSnakeEnv:
 
     def _observe(self, boards: Boards) -> np.ndarray:
         function = self.observation.function
-        fresh = isinstance(function, State)
-        return check_states(function(boards), len(boards.games), self.names[0], fresh)
+        if isinstance(function, State):  # which checks its own numbers
+            return function(boards)
+        return check_states(function(boards), len(boards.games), self.names[0])
 
     def _first_states(self, boards: Boards) -> np.ndarray:
         return np.concatenate([self._observe(boards)] * self.observation.frames, axis=1)

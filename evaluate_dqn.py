@@ -4,6 +4,7 @@ import dqn_snake.startup  # noqa: F401
 
 # isort: split
 import json
+import math
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,19 @@ from typing import Any
 from joblib import cpu_count
 
 from dqn_evaluation import play_games, summarise
-from dqn_snake.cli import Parser, add_player_flags, chosen_player, describe_game, run_script, typed
+from dqn_snake.cli import (
+    Parser,
+    add_player_flags,
+    chosen_game,
+    chosen_player,
+    describe_game,
+    run_script,
+    typed,
+)
 from dqn_snake.inputs import Size, whole
 from dqn_snake.progress import progress_bar
 from dqn_snake.storage.files import check_output, replacing
+from dqn_snake.training.experience import unfamiliar
 
 
 def evaluate() -> None:
@@ -28,13 +38,15 @@ def evaluate() -> None:
     add("--json", action="store_true", help="print one JSON object in place of the table")
     add("--record", metavar="FILE", type=Path, help="write every game to this file, one on a line")
     args = parser.parse_args()
-    player, board = chosen_player(args)
+    player, board = chosen_game(args, trained := chosen_player(args))
     if args.record:
         check_output(args.record, "record")
 
     notes = sys.stderr if args.json else sys.stdout
-    what = f"{args.games:,} games on {describe_game(player, board)}"
+    what = f"{args.games:,} games on {describe_game(player.rules, board)}"
     print(f"Playing {what} with {player.name}, seed {args.seed}.", file=notes)
+    if advice := unfamiliar(trained, player.rules, board, args.walls):
+        print(advice, file=notes)
     bar_format = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with progress_bar(total=args.games, bar_format=bar_format) as bar:
         results = play_games(
@@ -62,6 +74,7 @@ def table(figures: dict[str, Any], board: Size) -> str:
         "wins": "{wins:,} of {games:,}".format(**figures),
         "win rate": f"{figures['win_rate']:.1%} (95% interval: {low:.1%} to {high:.1%})",
         "mean score": f"{figures['mean_score']:,.1f} of {figures['full_score']:,.0f}",
+        "filled": f"{math.floor(1000 * figures['mean_filled']) / 1000:.1%} of the open cells",
         "best score": f"{figures['max_score']:,}",
         "moves a win": f"{steps:,.0f}" if steps else "-",
         "endings": ", ".join(f"{name} {count:,}" for name, count in figures["endings"].items()),

@@ -14,9 +14,11 @@ from dqn_checkpoint import BUNDLED, Model, find_model
 from dqn_snake.cli import (
     Parser,
     add_player_flags,
+    chosen_game,
     chosen_player,
     command,
     describe_game,
+    given_rules,
     run_script,
     typed,
 )
@@ -24,8 +26,9 @@ from dqn_snake.game.records import read_records
 from dqn_snake.game.rules import Rules
 from dqn_snake.inputs import InputError, Size, check_board, format_board, number, whole
 from dqn_snake.isolation import one_thread
-from dqn_snake.policy import Player, checked_board, under_rules
+from dqn_snake.policy import Player
 from dqn_snake.storage.files import check_output, write_bytes
+from dqn_snake.training.experience import unfamiliar
 from dqn_snake.viewer.controls import Controls
 from dqn_snake.viewer.gif import time_lapse
 from dqn_snake.viewer.learning import add_learning
@@ -69,8 +72,8 @@ def play() -> None:
 def show(model: Model | str | Path | None = None, **flags: Any) -> Page:
     """The page of --html, for a notebook: `show("tutorial", board=(20, 20), games=3)`.
 
-    It takes the flags `agent`, `replay`, `board`, `walls`, `wrap`, `foods`, `seed`, `games`,
-    `game` and `speed`.
+    It takes the flags `agent`, `replay`, `board`, `walls`, `wrap`, `foods`, `rule`, `seed`,
+    `games`, `game` and `speed`.
     """
     if isinstance(flags.get("board"), tuple | list):
         flags["board"] = format_board(check_board(flags["board"]))
@@ -131,8 +134,8 @@ def make_parser() -> Parser:
 
 
 def recorded_games(args: argparse.Namespace) -> Games:
-    given = args.model, args.agent, args.board, args.seed, args.walls, args.wrap, args.foods
-    if args.human or any(flag is not None for flag in given):
+    given = args.model, args.agent, args.board, args.seed
+    if args.human or given_rules(args) or any(flag is not None for flag in given):
         raise InputError(
             "a replay has its own player, board, rules and seed; give --replay without them"
         )
@@ -145,13 +148,18 @@ def recorded_games(args: argparse.Namespace) -> Games:
 
 
 def live_games(args: argparse.Namespace, model: Model | None = None) -> Games:
-    player, board = giver_of_hints(args) if args.human else chosen_player(args, model)
+    if args.human:
+        player, board = giver_of_hints(args)
+    else:
+        player, board = chosen_game(args, trained := chosen_player(args, model))
+        if advice := unfamiliar(trained, player.rules, board, args.walls):
+            print(advice)
     seed = random.randrange(10**6) if args.seed is None else args.seed
     title, who, kind = player.name, f"with {player.name}", LiveGame
     if args.human:
         title, kind = "you", HumanGame
         who = "without hints" if player.name == NOBODY.name else f"with hints from {player.name}"
-    about = f"Playing on {describe_game(player, board)} {who}, seed {seed}."
+    about = f"Playing on {describe_game(player.rules, board)} {who}, seed {seed}."
     numbers = range(args.game - 1, args.game - 1 + (args.games or 1))
     folder = named_run(args)
     run = (folder, player) if folder and isinstance(player, Model) else None
@@ -161,12 +169,11 @@ def live_games(args: argparse.Namespace, model: Model | None = None) -> Games:
 def giver_of_hints(args: argparse.Namespace) -> tuple[Player, Size]:
     """A person needs no model. Unless one was asked for by name, its failure costs only hints."""
     try:
-        return chosen_player(args)
+        return chosen_game(args, chosen_player(args))
     except Exception as error:  # after an edit to the game, a model can fail in any way
         if args.model or args.agent:
             raise
-        nobody = under_rules(NOBODY, walls=args.walls, wrap=args.wrap, foods=args.foods)
-        board = checked_board(nobody, args.board)
+        nobody, board = chosen_game(args, NOBODY)
         print(f"There are no hints, because the model cannot play this game: {error}")
         return nobody, board
 

@@ -8,6 +8,7 @@ import copy
 import math
 from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -40,7 +41,17 @@ class Architecture(Sizes):
     """All that is needed to build a network again: its `kind`, and its sizes."""
 
     def build(self) -> nn.Module:
-        return NETWORKS[check_name("network", self.kind, NETWORKS)](self)
+        network = NETWORKS[check_name("network", self.kind, NETWORKS)](self)
+        if any(map(nn.parameter.is_lazy, network.parameters())):  # a first pass gives their sizes
+            self.try_out(network, 2)
+        return network
+
+    def try_out(self, network: nn.Module, boards: int) -> Any:
+        """What the network returns as the Q-values of so many blank states."""
+        states = torch.zeros(boards, *self.state_shape)
+        if memory_dim := getattr(network, "memory_dim", 0):
+            return network(states[:, None], torch.zeros(boards, memory_dim))[0][:, 0]
+        return network(states)
 
 
 def mlp(architecture: Architecture) -> nn.Module:
@@ -143,7 +154,8 @@ class Actor:
         inputs = torch.from_numpy(np.ascontiguousarray(states, None if is_picture else np.float32))
         with torch.inference_mode():
             if not self.recurrent:
-                return self.network(inputs.to(self.device)).numpy(force=True)
+                q = self.network(inputs.to(self.device))
+                return q.numpy(force=True).reshape(len(states), -1)  # in case it ends in squeeze()
             memory = torch.from_numpy(self.memory).to(self.device)
             q, memory = self.network(inputs.to(self.device)[:, None], memory)
             self.memory = memory.numpy(force=True)

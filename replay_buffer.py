@@ -91,15 +91,12 @@ class ReplayBuffer:
 
     def push(self, state: Any, action: Any, reward: Any, next_state: Any, done: Any) -> None:
         """Store a copy of one transition."""
-        self.extend(
-            Transitions(
-                np.asarray(state, np.float32)[None],
-                np.array([int(action)], np.int64),
-                np.array([float(reward)], np.float32),
-                np.asarray(next_state, np.float32)[None],
-                np.array([bool(done)], np.float32),
-            )
-        )
+        if next_state is None and not done:
+            raise ValueError("next_state may only be None if the game is done")
+        states = as_batch_of_one(state)
+        next_states = np.zeros_like(states) if next_state is None else as_batch_of_one(next_state)
+        rewards, dones = np.array([[float(reward)], [bool(done)]], np.float32)
+        self.extend(Transitions(states, np.array([int(action)]), rewards, next_states, dones))
 
     def sample(self, batch_size: int) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
         """Draw states, actions, rewards, next states and dones."""
@@ -168,6 +165,12 @@ class ReplayBuffer:
                 self.buffer[-1][name] = values
         self.end, self.added = state["end"], state["added"]
         self.rng.bit_generator.state = state["rng"]
+
+
+def as_batch_of_one(state: Any) -> np.ndarray:
+    """A state of the shape (1, n), as PyTorch's tutorial has them, is one already."""
+    state = np.asarray(state.detach().cpu() if torch.is_tensor(state) else state, np.float32)
+    return state if state.shape[:-1] == (1,) else state[None]
 
 
 def _as_tensors(rows: np.ndarray) -> dict[str, Tensor]:

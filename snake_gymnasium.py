@@ -18,11 +18,11 @@ from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, check_name
 from env_snake import TRAINING, SnakeEnv, VectorSnakeEnv
 
 ROOM = (808, 608)  # pixels that a rendered board may take
-# Other libraries store an `info` in arrays, so it has only numbers and booleans, and always all.
+# Other libraries store an `info` in arrays, so it has only NumPy scalars, and always all.
 FLAGS = {"won": WON, "died": DIED, "hit_wall": HIT_WALL, "hit_body": HIT_BODY, "stalled": STALLED}
 FLAG_TABLE = np.array(list(FLAGS.values()))
 INFO_KEYS = [mark + key for mark in ("", "_") for key in ("score", *FLAGS)]
-FLAGS_BY_ENDING = [{key: bool(FLAGS[key][n]) for key in FLAGS} for n in range(len(DIED))]
+FLAGS_BY_ENDING = [{key: FLAGS[key][n] for key in FLAGS} for n in range(len(DIED))]
 
 
 def _options(options: dict[str, Any] | None, *known: str) -> list[Any]:
@@ -67,12 +67,13 @@ class GymnasiumSnakeEnv(gymnasium.Env[np.ndarray, Any]):
         walls: str = "",
         wrap: bool = False,
         foods: int = 1,
+        rule: str = "",
     ) -> None:
         if render_mode is not None:
             check_name("render mode", render_mode, self.metadata["render_modes"])
         self.render_mode = render_mode
         self.metadata = dict(self.metadata)  # so that a change concerns only this environment
-        rules: dict[str, Any] = {"walls": walls, "wrap": wrap, "foods": foods}
+        rules: dict[str, Any] = {"walls": walls, "wrap": wrap, "foods": foods, "rule": rule}
         self.game = SnakeEnv(board=board, observation=observation, reward=reward, seed=0, **rules)
         self.observation_space = _observation_space(self.game.batch)
         self.action_space = spaces.Discrete(self.game.action_dim)
@@ -89,7 +90,7 @@ class GymnasiumSnakeEnv(gymnasium.Env[np.ndarray, Any]):
         state = self.game.reset(seed=seed, snake=snake, food=food)
         if self.render_mode == "human":
             self.render()
-        return state, {"score": self.game.score} | FLAGS_BY_ENDING[PLAYING]
+        return state, {"score": np.int64(self.game.score)} | FLAGS_BY_ENDING[PLAYING]
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         state, reward, done, info = self.game.step(action)
@@ -97,6 +98,7 @@ class GymnasiumSnakeEnv(gymnasium.Env[np.ndarray, Any]):
         if done and not truncated:
             self.game.done = True  # in case it was an edit to SnakeEnv.step that ended the game
         info.pop("ending", None)
+        info["score"] = np.int64(self.game.score)
         info |= FLAGS_BY_ENDING[self.game.batch.boards.ending.item()]
         if self.render_mode == "human":
             self.render()
@@ -139,12 +141,13 @@ class GymnasiumVectorSnakeEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         walls: str = "",
         wrap: bool = False,
         foods: int = 1,
+        rule: str = "",
     ) -> None:
         if render_mode is not None:
             check_name("render mode", render_mode, self.metadata["render_modes"])
         self.num_envs, self.render_mode = check_whole("num_envs", num_envs, 1), render_mode
         self.metadata = self.metadata | {"autoreset_mode": AutoresetMode(autoreset_mode)}
-        rules = Rules(walls, wrap, foods)
+        rules = Rules(walls, wrap, foods, rule)
         sizes = [rules.board or TUTORIAL_BOARD if board is None else board] * num_envs
         limit = None if max_episode_steps == -1 else max_episode_steps  # as in `gymnasium.make`
         if limit is not None:

@@ -24,7 +24,7 @@ from dqn_snake.game.geometry import (
 )
 from dqn_snake.game.groups import State
 from dqn_snake.game.labels import Inputs
-from dqn_snake.game.moves import NEVER, is_safe
+from dqn_snake.game.moves import HAZARD, is_safe
 from dqn_snake.game.strategy.features import features, open_space
 from dqn_snake.inputs import Table
 from dqn_snake.jit import kernel
@@ -45,17 +45,25 @@ class Observation(NamedTuple):
         return 3 if self.turns else 4
 
 
+LOUD = {"loud_parity", "loud_odd_walls", "scent", "visits", "far_scent"}  # these go beyond 1
+
+
 def from_groups(state: State) -> Observation:
     """A list of groups from dqn_snake/game/groups.py knows its own labels."""
-    return Observation(state, turns=True, value_only=state.value_only, inputs=state.inputs)
+    bounds = (-2, 8) if LOUD & set(state.names) else (-1, 1)
+    return Observation(state, True, bounds=bounds, value_only=state.value_only, inputs=state.inputs)
 
 
-AROUND = ("blocked", "stays", "food")
-FOR_THE_VALUE = ("far_food", "far_tail", "far_walls", "board")
+FOR_THE_VALUE = ("far_tail", "far_walls", "board")
 
-close = State(*AROUND, "lap_hunger", "parity", "odd_walls", *FOR_THE_VALUE)
-far_sight = close.plus("distances", "lines", "food_sides", "age", "food_rays")
-glance = State("blocked", "food", "hunger", "parity", *FOR_THE_VALUE)
+close = State(
+    "blocked", "stays", "food", "lap_hunger", "parity", "odd_walls", "far_food", *FOR_THE_VALUE
+)
+scout = close.without("parity", "odd_walls", "far_food").plus(
+    "loud_parity", "loud_odd_walls", "scent", "visits", "far_scent"
+)
+far_scout = scout.plus("distances", "lines", "food_sides", "age", "food_rays")
+peek = State("blocked", "food", "hunger", "loud_parity", "far_food", *FOR_THE_VALUE)
 
 
 def ten(boards: Boards) -> np.ndarray:
@@ -88,10 +96,10 @@ def image(boards: Boards) -> np.ndarray:
 
 OBSERVATIONS = Table(
     {
+        "scout": from_groups(scout),
+        "far-scout": from_groups(far_scout),
+        "peek": from_groups(peek),
         "close": from_groups(close),
-        "close-no-parity": from_groups(close.without("parity")),
-        "far-sight": from_groups(far_sight),
-        "glance": from_groups(glance),
         "ten": Observation(ten, inputs=labels.TEN),
         "ten-and-turn": Observation(ten_and_turn, turns=True, inputs=labels.TEN_AND_TURN),
         "features": Observation(features, turns=True, inputs=labels.FEATURES),
@@ -133,7 +141,7 @@ def _image(games: np.ndarray, expiry: np.ndarray) -> np.ndarray:
             middle = game.head + _in_view(forth, side // 2 - row, side)
             for column in range(side):
                 until = expiry[i, middle + _in_view(aside, column - side // 2, side)]
-                life = 0 if until == NEVER else max(until - game.clock, 0)
+                life = 0 if until >= HAZARD else max(until - game.clock, 0)
                 planes[i, BLOCKED_PLANE, row, column] = 255 * (until > game.clock)
                 planes[i, LIFE_PLANE, row, column] = 255 * life // game.length
                 planes[i, FOOD_PLANE, row, column] = 255 * (until == FOOD)

@@ -30,8 +30,12 @@ def events(boards: Boards, move: Move) -> np.ndarray:
 
 
 def milder(boards: Boards, move: Move) -> np.ndarray:
-    """The default's: the same events, with a death that costs less."""
+    """The same events, with a death that costs less."""
     return 1.0 * move.ate + 4.0 * move.won - 5.0 * move.died
+
+
+def keep_eating(boards: Boards, move: Move) -> np.ndarray:
+    return milder(boards, move) - 4.0 * move.stalled
 
 
 def no_stalling(boards: Boards, move: Move) -> np.ndarray:
@@ -77,6 +81,7 @@ REWARDS: dict[str, Callable[[Boards, Move], np.ndarray]] = {
     "tutorial": tutorial,
     "events": events,
     "milder": milder,
+    "keep-eating": keep_eating,
     "no-stalling": no_stalling,
     "plain": plain,
     "clipped": clipped,

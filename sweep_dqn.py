@@ -10,15 +10,16 @@ import dqn_snake.startup  # noqa: F401
 import argparse
 import hashlib
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from tqdm import tqdm
 
 from dqn_checkpoint import RUNS
-from dqn_snake.cli import Parser, add_rule_flags, run_script, typed
+from dqn_snake.cli import Parser, add_rule_flags, given_rules, run_script, typed
 from dqn_snake.fingerprint import fingerprint
-from dqn_snake.game.rules import PLAIN
+from dqn_snake.game.own_rules import RULES
+from dqn_snake.game.rules import PLAIN, Rules
 from dqn_snake.inputs import (
     TUTORIAL_BOARD,
     InputError,
@@ -108,10 +109,11 @@ def plan(args: argparse.Namespace) -> report.Groups:
     """Every job, checked before the first one starts."""
     steps = [parse_values(f"steps={args.steps}")] if args.steps else []
     plans = combine(args.preset, args.set + steps, "cpu" if args.scheduler else args.device)
-    given = {name: rule for name in asdict(PLAIN) if (rule := getattr(args, name)) is not None}
     groups, code = {}, fingerprint()
     for label, each in plans.items():
-        config, rules = each.config, replace(each.config.rules, **given)
+        config = each.config
+        rules = Rules(**{name: config.values[name] for name in asdict(PLAIN)} | given_rules(args))
+        check_name("rule", rules.rule or "none", [*RULES, "none"])
         board = args.board or rules.board or _common_board(plans.values())
         if rules.board not in (None, board):
             raise InputError(f"the map is not {format_board(board)}; drop --board, or the map")
@@ -167,7 +169,9 @@ def sweep(args: argparse.Namespace) -> int:
         raise InputError("every job failed, so there are no results to write")
 
     rows = report.summarise(groups)
-    print(f"\nMean +- standard deviation over seeds; {args.games} games for each model.")
+    print(
+        f"\nMean +- standard deviation over seeds, of each run's best model in {args.games} games."
+    )
     print(report.table(rows) + "\n")
     try:
         curves = compare(runs, args.tags, args.log)

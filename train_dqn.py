@@ -160,9 +160,10 @@ def carry_out(arguments: TrainArguments) -> Result:
 
 
 def train_from_command_line() -> int:
-    arguments = read_arguments(**terminal.parse_arguments(), is_command=True)
+    flags = terminal.parse_arguments()
     try:
-        terminal.suggest_next(carry_out(arguments))
+        result = carry_out(read_arguments(**flags, is_command=True))
+        terminal.suggest_next(result, flags.get("walls"))
     except Stopped as stop:
         terminal.suggest_going_on(stop.folder)
         return 128 + stop.signal

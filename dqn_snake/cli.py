@@ -9,12 +9,14 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NoReturn
 
 from dqn_checkpoint import DEFAULT, LATEST, Model, load_model
 from dqn_snake.baselines import AGENTS
-from dqn_snake.game.rules import PLAIN
+from dqn_snake.game.own_rules import RULES
+from dqn_snake.game.rules import PLAIN, Rules
 from dqn_snake.game.walls import WALLS
 from dqn_snake.inputs import InputError, Size, check_name, format_board, parse_board, whole
 from dqn_snake.policy import Player, checked_board, under_rules
@@ -22,7 +24,7 @@ from dqn_snake.startup import SCRIPTS, imports_are_done, stop_signals
 from dqn_snake.storage.formats import is_out_of_memory
 
 BROKEN_PIPE = 141  # the status that a shell shows when the reader of the output has gone
-TAKE_A_NAME = ("--name", "--resume", "--init", "--model", "--replay", "--walls")
+TAKE_A_NAME = ("--name", "--resume", "--init", "--model", "--replay", "--walls", "--rule")
 
 
 class Parser(argparse.ArgumentParser):
@@ -133,23 +135,26 @@ def add_rule_flags(parser: Parser, about: str) -> None:
         help="let the snake leave by one edge and enter by the opposite one",
     )
     rules.add_argument("--foods", metavar="N", type=typed(whole(1)), help="lay N foods at once")
+    rules.add_argument("--rule", metavar="NAME", help=f"add one of: {', '.join(RULES)}, none")
 
 
-def chosen_player(args: argparse.Namespace, model: Model | None = None) -> tuple[Player, Size]:
-    """The player, under its rules, and the board that the flags of `add_player_flags` ask for."""
-    player: Player
-    if model:
-        player = model
-    elif args.agent is not None:
-        player = AGENTS[check_name("agent", args.agent, AGENTS)]
-    elif args.model is not None:
-        player = load_model(args.model)
-    else:
-        player = load_model(LATEST if LATEST.exists() else DEFAULT)
-    player = under_rules(player, walls=args.walls, wrap=args.wrap, foods=args.foods)
+def given_rules(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: rule for name in asdict(PLAIN) if (rule := getattr(args, name)) is not None}
+
+
+def chosen_player(args: argparse.Namespace, model: Model | None = None) -> Player:
+    """The player that the flags of `add_player_flags` ask for, still under its own rules."""
+    if args.agent is not None:
+        return AGENTS[check_name("agent", args.agent, AGENTS)]
+    latest = LATEST if LATEST.exists() else DEFAULT
+    return model or load_model(latest if args.model is None else args.model)
+
+
+def chosen_game(args: argparse.Namespace, player: Player) -> tuple[Player, Size]:
+    player = under_rules(player, **given_rules(args))
     return player, checked_board(player, args.board)
 
 
-def describe_game(player: Player, board: Size) -> str:
+def describe_game(rules: Rules, board: Size) -> str:
     """A few words for a heading, such as "20x20 (rocks, wrapping edges)"."""
-    return format_board(board) + f" ({player.rules})" * (player.rules != PLAIN)
+    return format_board(board) + f" ({rules})" * (rules != PLAIN)

@@ -22,7 +22,7 @@ CLEAR = 1e-4  # a lead of this share of the Q-values is more than any rounding c
 
 
 def under_rules(player: Player, **rules: Any) -> Player:
-    """The same player with other `walls`, `wrap` or `foods`. None keeps its own rule."""
+    """The same player with other `walls`, `wrap`, `foods` or `rule`. None keeps its own."""
     given = {name: value for name, value in rules.items() if value is not None}
     changed = replace(player.rules, **given)  # which also checks them
     if isinstance(player, Script):

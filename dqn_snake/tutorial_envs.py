@@ -91,7 +91,7 @@ class SnakeEnvBatch(VectorSnakeEnv):
 
     def _share_boards(self) -> None:
         for index, env in enumerate(self.envs):
-            env.batch.boards = self.boards.share(index)
+            env.batch.boards, env.batch.own_rules = self.boards.share(index), self.own_rules
 
     def _show(self, which: np.ndarray, states: Sequence[Any]) -> None:
         self.states = self.states.copy()

@@ -13,8 +13,8 @@ from dqn_snake.jit import kernel
 FLOAT = np.dtype(np.float32)
 
 
-def check_states(result: Any, boards: int, source: str, fresh: bool = False) -> np.ndarray:
-    """Floats with one row per board, or pictures as bytes. A `fresh` array needs no copy."""
+def check_states(result: Any, boards: int, source: str) -> np.ndarray:
+    """Floats with one row per board, or pictures as bytes."""
     states = _numbers(result, source)
     if states.ndim < 2 or len(states) != boards or not states.size:
         raise InputError(
@@ -23,7 +23,7 @@ def check_states(result: Any, boards: int, source: str, fresh: bool = False) -> 
         )
     if states.ndim > 2 and states.dtype == np.uint8:
         return states.copy()
-    states = states if fresh else states.astype(FLOAT, "C")
+    states = states.astype(FLOAT, "C")
     if not _all_finite(states.ravel()):
         raise InputError(f"{source} gave NaN or infinity; look for a division by zero")
     return states

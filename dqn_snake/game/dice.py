@@ -21,3 +21,23 @@ def random_bits(game: Game) -> int:
 def randint(game: Game, low: int, high: int) -> int:
     """A uniform number from `low` to `high` inclusive."""
     return low + random_bits(game) % (high - low + 1)
+
+
+@kernel
+def turn_to_rule(game: Game, draw: int) -> None:
+    """Jump to the numbers of a rule's draw in this move. The caller puts `game.random` back.
+
+    So however often a rule asks, and whatever other boards make it ask, the game stays the same.
+    """
+    game.random ^= np.uint64((game.clock + game.length) * 2**20 + draw + 1)
+    game.random = np.uint64(random_bits(game))
+
+
+@kernel
+def rule_numbers(games: np.ndarray, draw: int) -> np.ndarray:
+    numbers = np.empty(len(games))
+    for i in range(len(games)):
+        state = games[i].random
+        turn_to_rule(games[i], draw)
+        numbers[i], games[i].random = (random_bits(games[i]) >> 10) / 2**53, state
+    return numbers

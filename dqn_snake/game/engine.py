@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dqn_snake.game import dice, moves, new_game
 from dqn_snake.game import food as feeding
-from dqn_snake.game import moves, new_game
 from dqn_snake.game.checks import wrong_actions
-from dqn_snake.game.food import FOOD, forget_eaten, nearest_food
+from dqn_snake.game.food import FOOD
 from dqn_snake.game.geometry import (
     TURN_FOR,
-    TURNED,
     Game,
     Point,
     cell_at,
@@ -29,6 +28,7 @@ from dqn_snake.game.moves import (  # noqa: F401 (users take the endings from he
     DIED,
     ENDINGS,
     GAME,
+    HAZARD,
     HIT_BODY,
     HIT_WALL,
     NEVER,
@@ -89,7 +89,7 @@ class Boards:
     for each board, which `move_on` gives it.
     """
 
-    ARRAYS = ("games", "expiry", "trail", "food_cells")
+    ARRAYS = ("games", "expiry", "trail", "food_cells", "marks")
 
     def __init__(
         self,
@@ -114,6 +114,7 @@ class Boards:
         # The body in order: a ring in which trail[expiry % its size] is the cell.
         self.trail = np.zeros((len(sizes), area), np.int32)
         self.food_cells = np.zeros((len(sizes), min(foods, area)), np.int32)
+        self.marks = np.zeros(self.expiry.shape, moves.MARK)
         drawn = any(rules.walls in WALLS for _, rules in self.levels)
         self._rng = np.random.default_rng(0) if drawn else None  # each use sets its state
         self._set_levels(np.arange(len(sizes)), np.array([numbers[level] for level in first]))
@@ -126,7 +127,7 @@ class Boards:
         """Start new games on the boards with these indices."""
         if self._rng is not None and not keep_walls:
             self._draw_walls(which, self._rng)
-        new_game.restart(self.games, self.expiry, self.trail, self.food_cells, which)
+        new_game.restart(self.games, self.expiry, self.trail, self.food_cells, self.marks, which)
 
     def move_on(self, which: np.ndarray) -> None:
         """Give these boards their later size and rules. They must be restarted next."""
@@ -150,9 +151,8 @@ class Boards:
 
     def advance(self, move: Move) -> np.ndarray | None:
         """Make a previewed move. If any games were over before it, and stay so, list them."""
-        return moves.advance(
-            self.games, self.expiry, self.trail, self.food_cells, move.turn, move.ending
-        )
+        arrays = self.games, self.expiry, self.trail, self.food_cells, self.marks
+        return moves.advance(*arrays, move.turn, move.ending)
 
     def place(self, index: int, snake: Sequence[Point], food: Any = None) -> None:
         """Start a game from a given position, head first, among the walls that the board has.
@@ -160,7 +160,7 @@ class Boards:
         `food` is one cell or a list of them. Foods that are not given are drawn.
         """
         body, foods, heading = self.check_position(index, snake, food)
-        new_game.lay_snake(*self._rows(index), body, heading)
+        new_game.lay_snake(*self.rows(index), body, heading)
         if len(foods):
             feeding.set_foods(self.games[index], self.expiry[index], self.food_cells[index], foods)
 
@@ -170,7 +170,7 @@ class Boards:
         """The cells of the snake and the foods, and the heading, if the rules could lead there."""
         game = self.games[index]
         body, foods = self._cells(index, snake), self._cells(index, _listed(food))
-        shortest, free = max(START_LENGTH, 2), game["open_cells"] - len(body)
+        shortest, free = max(START_LENGTH, 2), (self._grid(index) != NEVER).sum() - len(body)
         if len(body) < shortest or free < 1:
             raise InputError(f"the snake must be at least {shortest} long and leave a cell free")
         if len({*body.tolist(), *foods.tolist()}) < len(body) + len(foods):
@@ -191,21 +191,12 @@ class Boards:
 
     def put_food(self, index: int, point: Point) -> None:
         """Move one board's nearest food to a cell that holds nothing."""
-        game, expiry, _, foods = self._rows(index)
+        game, expiry, _, foods, _ = self.rows(index)
         (cell,) = self._cells(index, [point])
         if not (game["lying"] and feeding.is_empty(game, expiry, cell)):
             raise InputError("the food can only be moved to a free cell")
         lying = foods[: game["lying"]]
         feeding.set_foods(game, expiry, foods, np.where(lying == game["food"], cell, lying))
-
-    def replay(self, headings: np.ndarray, foods: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Make these moves on a single board, for as long as the rules allow.
-
-        `foods` lists the x and y of all foods in the order of appearance, from those that lie now.
-        Return the x and y of the head after each move, and whether it ate.
-        """
-        heads, ate = _replay(*self._rows(0), headings.astype(np.int64), foods)
-        return points_of(self.games, heads.astype(np.int32)), ate
 
     def take(self, which: np.ndarray) -> "Boards":
         """A copy of the boards with these indices."""
@@ -246,6 +237,18 @@ class Boards:
     @property
     def moves(self) -> np.ndarray:
         return self.games["moves"].copy()
+
+    @property
+    def hunger(self) -> np.ndarray:
+        """The moves since the last meal: 0 at the start, and right after a meal."""
+        return self.games["hunger"].copy()
+
+    @property
+    def vacated(self) -> np.ndarray:
+        """(boards, 2): the cell that the tail has just left. It is NOWHERE while hunger is 0."""
+        cells = self.trail[np.arange(len(self)), self.games["clock"] % self.trail.shape[1]]
+        moved = (self.hunger > 0) & (self.moves > 0)
+        return np.where(moved[:, None], points_of(self.games, cells), feeding.NOWHERE)
 
     @property
     def ending(self) -> np.ndarray:
@@ -313,22 +316,50 @@ class Boards:
         return self.levels[self.games["level"][index]].rules
 
     def life(self) -> np.ndarray:
-        """(boards, y, x): each cell's life, 0 if it is free, and -1 for a wall."""
+        """(boards, y, x): each cell's life, 0 if it is free, and -1 for a wall or a hazard."""
         expiry = self._grids()
         life = np.maximum(expiry - self.games["clock"][:, None, None], 0)
-        return np.where(expiry == NEVER, -1, life)
+        return np.where(expiry >= HAZARD, -1, life)
 
     def walls(self) -> np.ndarray:
-        """(boards, y, x): true on a wall, and beyond a smaller board's edge."""
-        return self._grids() == NEVER
+        """(boards, y, x): true on a wall or a hazard, and beyond a smaller board's edge."""
+        return self._grids() >= HAZARD
 
     def wall_cells(self, index: int) -> np.ndarray:
         """(walls, 2): the x and y of the walls inside one board."""
         return np.argwhere(self._grid(index) == NEVER)[:, ::-1]
 
+    def hazard_cells(self, index: int) -> np.ndarray:
+        """(hazards, 2): the same for the hazards that a rule has laid."""
+        return np.argwhere(self._grid(index) == HAZARD)[:, ::-1]
+
+    def is_empty(self, points: np.ndarray) -> np.ndarray:
+        """For an x and y on each board: whether that cell exists, and nothing lies on it."""
+        expiry = self.expiry[np.arange(len(self)), self._cell_on_each(points)]
+        return (expiry != FOOD) & (expiry <= self.games["clock"])
+
+    def ate_at(self, points: np.ndarray) -> np.ndarray:
+        """For an x and y on each board: whether the snake ate when it last entered that cell."""
+        return self.marks["meal"][np.arange(len(self)), self._cell_on_each(points)]
+
+    def random_number(self, draw: int = 0) -> np.ndarray:
+        """From 0 to 1, by each board's own dice. Within one move, each `draw` has one answer."""
+        return dice.rule_numbers(self.games, draw)
+
+    def random_empty_cell(self, when: np.ndarray, draw: int = 0) -> np.ndarray:
+        """(boards, 2), by the same dice. It is NOWHERE if `when` is false or no cell is empty."""
+        wanted = np.broadcast_to(when, len(self)).astype(bool)
+        return feeding.random_empty_points(self.games, self.expiry, wanted, draw)
+
     def food_map(self) -> np.ndarray:
         """(boards, y, x): true where a food lies."""
         return self._grids() == FOOD
+
+    def _cell_on_each(self, points: np.ndarray) -> np.ndarray:
+        """A point off its board gives cell 0, which is a wall."""
+        (x, y), width = np.broadcast_to(points, (len(self), 2)).T, self.games["width"]
+        inside = (x >= 0) & (x < width) & (y >= 0) & (y < self.games["height"])
+        return inside * ((y + 1) * (width + 2) + x + 1)
 
     def _with(self, arrays: Iterable[np.ndarray]) -> "Boards":
         part = copy.copy(self)
@@ -348,8 +379,10 @@ class Boards:
         width, height = self.size(index)
         return self.expiry[index, : (width + 2) * (height + 2)].reshape(height + 2, -1)[1:-1, 1:-1]
 
-    def _rows(self, index: int) -> tuple[Game, np.ndarray, np.ndarray, np.ndarray]:
-        return self.games[index], self.expiry[index], self.trail[index], self.food_cells[index]
+    def rows(self, index: int) -> tuple[Game, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """One board's part of each of the ARRAYS, as the compiled functions take them."""
+        game, expiry, trail = self.games[index], self.expiry[index], self.trail[index]
+        return game, expiry, trail, self.food_cells[index], self.marks[index]
 
     def _cells(self, index: int, given: Any) -> np.ndarray:
         """The cells at a user's points, which must be open."""
@@ -413,33 +446,3 @@ def _food_offsets(games: np.ndarray) -> np.ndarray:
     for i, game in enumerate(games):
         offsets[i, 0], offsets[i, 1] = offset(game, game.head, game.food)
     return offsets
-
-
-@kernel
-def _replay(
-    game: Game,
-    expiry: np.ndarray,
-    trail: np.ndarray,
-    foods: np.ndarray,
-    asked: np.ndarray,
-    listed: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    heads, ate = np.empty(len(asked), np.int64), np.empty(len(asked), np.bool_)
-    made, laid = 0, game.lying
-    while made < len(asked) and game.ending == PLAYING:
-        turn = TURN_FOR[game.heading, asked[made]]
-        ending = moves.ending_of(
-            game, expiry, neighbour(game, game.head, TURNED[game.heading, turn])
-        )
-        ate[made] = moves.make_move(game, expiry, trail, turn, ending)
-        forget_eaten(game, foods)
-        heads[made] = game.head
-        made += 1
-        if feeding.foods_missing(game):
-            cell = cell_at(game, listed[laid, 0], listed[laid, 1]) if laid < len(listed) else 0
-            if not feeding.is_empty(game, expiry, cell):  # cell 0 is a wall
-                break
-            feeding.add_food(game, expiry, foods, cell)
-            laid += 1
-    game.food = nearest_food(game, foods)
-    return heads[:made], ate[:made]

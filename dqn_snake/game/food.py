@@ -6,11 +6,12 @@ as free, like every expiry in the past. `game.food` is the one nearest to the he
 
 import numpy as np
 
-from dqn_snake.game.dice import randint
-from dqn_snake.game.geometry import Game, cell_at, distance
+from dqn_snake.game.dice import randint, turn_to_rule
+from dqn_snake.game.geometry import Game, cell_at, distance, point_of
 from dqn_snake.jit import kernel
 
 FOOD = -1
+NOWHERE = -(2**20)  # the x and y of no cell
 
 
 @kernel
@@ -21,12 +22,32 @@ def foods_missing(game: Game) -> int:
 
 @kernel
 def draw_foods(game: Game, expiry: np.ndarray, foods: np.ndarray) -> None:
-    """Try cells at random until no food is missing. There is a free cell for each."""
+    """Lay foods at random until none is missing. There is a free cell for each."""
     while foods_missing(game) > 0:
+        add_food(game, expiry, foods, _random_empty(game, expiry))
+    game.food, game.scented = nearest_food(game, foods), False
+
+
+@kernel
+def _random_empty(game: Game, expiry: np.ndarray) -> int:
+    while True:
         cell = randint(game, 0, cell_at(game, game.width - 1, game.height - 1))
         if is_empty(game, expiry, cell):
-            add_food(game, expiry, foods, cell)
-    game.food = nearest_food(game, foods)
+            return cell
+
+
+@kernel
+def random_empty_points(
+    games: np.ndarray, expiry: np.ndarray, wanted: np.ndarray, draw: int
+) -> np.ndarray:
+    points = np.full((len(games), 2), NOWHERE)
+    for i in range(len(games)):
+        game, state = games[i], games[i].random
+        if wanted[i] and game.length + game.lying < game.open_cells:
+            turn_to_rule(game, draw)
+            points[i, 0], points[i, 1] = point_of(game, _random_empty(game, expiry[i]))
+            game.random = state
+    return points
 
 
 @kernel

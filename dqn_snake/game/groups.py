@@ -1,10 +1,10 @@
 """Named groups of inputs, and `State`, which is a list of them.
 
-Every number is read straight off the board, which is turned so that the snake faces up. Nothing
-is searched, and nothing names a strategy. docs/game.md gives each formula.
+The board is turned so that the snake faces up. Every number is read straight off it, but for the
+scent, which is a search round the walls. Nothing names a strategy. docs/game.md gives each formula.
 
-A group is one small function that writes its numbers to `out`, with their labels above it. To add
-one, write it here, give it a line in `_states`, and name it in a `State`.
+A group is one small function that writes all its numbers to `out`, with their labels above it. To
+add one, write it here, give it a line in `_states`, and name it in a `State`.
 """
 
 from collections.abc import Callable
@@ -17,6 +17,7 @@ from dqn_snake.game.geometry import (
     DOWN,
     LEFT,
     RIGHT,
+    TURNED,
     UP,
     Game,
     Line,
@@ -27,8 +28,9 @@ from dqn_snake.game.geometry import (
     seen_from_head,
     to_edge,
 )
-from dqn_snake.game.labels import Inputs
-from dqn_snake.game.moves import NEVER, tail_of
+from dqn_snake.game.labels import TURNS, Inputs
+from dqn_snake.game.moves import HAZARD, tail_of
+from dqn_snake.game.scent import has_walls, spread_scents
 from dqn_snake.inputs import InputError, check_name
 from dqn_snake.jit import kernel
 
@@ -49,6 +51,7 @@ FACING = np.array(  # FACING[heading, side] is the heading towards that side
 )
 # The cells whose age is shown, as (ahead, right).
 AGED = np.array([(1, -1), (1, 0), (1, 1), (0, -1), (0, 1), (2, 0), (0, -2), (0, 2)])
+LOG_VISITS = np.log2(1 + np.arange(256, dtype=np.float32))
 RAY_CELL, RAY_LENGTH, RAY_LIFE = range(3)  # the columns of `rays`
 
 WAYS = ("ahead", "right", "behind", "left")
@@ -92,14 +95,28 @@ class State:
         groups = [GROUPS[name] for name in self.names]
         self.inputs = tuple(inputs for each in groups for inputs in each.inputs)
         self.value_only = sum(each.size for each in groups if each.value_only)
-        self.size = 0
+        self.size, self._smells = 0, not {"scent", "far_scent"}.isdisjoint(names)
         self._starts = np.full(1, -1, [(name, np.int64) for name in GROUPS])  # -1: left out
         for name, each in zip(self.names, groups, strict=True):
             self._starts[name] = self.size
             self.size += each.size
 
     def __call__(self, boards: Boards) -> np.ndarray:
-        return _states(boards.games, boards.expiry, boards.trail, self._starts, self.size)
+        games, expiry, marks = boards.games, boards.expiry, boards.marks
+        if self._smells:
+            spread_scents(games, expiry, boards.food_cells, marks)
+        states = np.empty((len(games), self.size), np.float32)
+        if not _states(games, expiry, boards.trail, marks, self._starts, states):
+            left = [
+                n
+                for n in self.names
+                if np.isnan(states[:, self._starts[n][0] :][:, : GROUPS[n].size]).any()
+            ]
+            raise InputError(
+                f"the group '{left[0]}' left a number unwritten or NaN; "
+                "write them all, and give the group its line in `_states`"
+            )
+        return states
 
     def __repr__(self) -> str:
         return f"State{self.names}"
@@ -128,12 +145,20 @@ class View(NamedTuple):
 
 @kernel
 def _states(
-    games: np.ndarray, expiry: np.ndarray, trail: np.ndarray, starts: np.ndarray, size: int
-) -> np.ndarray:
-    states, at = np.zeros((len(games), size), np.float32), starts[0]
+    games: np.ndarray,
+    expiry: np.ndarray,
+    trail: np.ndarray,
+    marks: np.ndarray,
+    starts: np.ndarray,
+    states: np.ndarray,
+) -> bool:
+    """Fill `states`, and say whether every number was written."""
+    at, written = starts[0], True
     window, rays = np.empty(SIDE * SIDE, np.int32), np.empty((4, 3), np.int64)
     for i in range(len(games)):
         game, cells, state = games[i], expiry[i], states[i]
+        for n in range(len(state)):
+            state[n] = np.nan
         view = _view(game, trail[i])
         _read_window(game, view, cells, window)
         if at.food_rays >= 0 or at.food_sides >= 0:
@@ -149,17 +174,25 @@ def _states(
         if at.wall_parity >= 0: wall_parity(view, state[at.wall_parity :])
         if at.parity >= 0: parity(game, view, state[at.parity :])
         if at.odd_walls >= 0: odd_walls(game, view, state[at.odd_walls :])
+        if at.blank_parity >= 0: blank_parity(state[at.blank_parity :])
+        if at.loud_parity >= 0: loud_parity(game, view, state[at.loud_parity :])
+        if at.loud_odd_walls >= 0: loud_odd_walls(game, view, state[at.loud_odd_walls :])
+        if at.scent >= 0: scent(game, view, marks[i], state[at.scent :])
+        if at.visits >= 0: visits(game, cells, marks[i], state[at.visits :])
         if at.lines >= 0: lines(game, view, cells, state[at.lines :])
         if at.distances >= 0: distances(game, view, state[at.distances :])
         if at.food_sides >= 0: food_sides(game, view, cells, rays, state[at.food_sides :])
         if at.far_food >= 0: far_food(view, state[at.far_food :])
+        if at.far_scent >= 0: far_scent(game, view, marks[i], state[at.far_scent :])
         if at.far_tail >= 0: far_tail(view, state[at.far_tail :])
         if at.far_walls >= 0: far_walls(game, view, state[at.far_walls :])
         if at.board >= 0: board(game, view, state[at.board :])
         if at.board_and_odd >= 0: board_and_odd(game, view, state[at.board_and_odd :])
         if at.food_rays >= 0: food_rays(view, rays, state[at.food_rays :])
         # fmt: on
-    return states
+        for n in range(len(state)):
+            written &= state[n] == state[n]
+    return written
 
 
 # What the choice of move sees. These mean the same on a board of any size.
@@ -236,8 +269,19 @@ def parity(game: Game, view: View, out: np.ndarray) -> None:
 
 
 @group(Inputs("wall parity", WAYS))
-def blank_parity() -> None:
+@kernel
+def blank_parity(out: np.ndarray) -> None:
     """Four zeros, which take the place of the parities in `no-parity`."""
+    out[0] = out[1] = out[2] = out[3] = 0
+
+
+@group(Inputs("wall parity", WAYS))
+@kernel
+def loud_parity(game: Game, view: View, out: np.ndarray) -> None:
+    """`parity` as -2 or 2. Under weight decay, an input of 0 or 1 is too faint to decide a move."""
+    parity(game, view, out)
+    for side in range(4):
+        out[side] = 4 * out[side] - 2
 
 
 @group(Inputs("odd wall near", WAYS), Inputs("odd", ("a side", "both")))
@@ -246,6 +290,37 @@ def odd_walls(game: Game, view: View, out: np.ndarray) -> None:
     for side in range(4):
         out[side] = _is_odd_edge(game, side) * max(1 - view.edges[side] / ODD_REACH, 0)
     out[4], out[5] = (game.width | game.height) % 2, (game.width & game.height) % 2
+
+
+@group(Inputs("odd wall near", WAYS), Inputs("odd", ("a side", "both")))
+@kernel
+def loud_odd_walls(game: Game, view: View, out: np.ndarray) -> None:
+    odd_walls(game, view, out)
+    for side in range(4):
+        out[side] *= 3
+
+
+@group(Inputs("scent", WAYS))
+@kernel
+def scent(game: Game, view: View, marks: np.ndarray, out: np.ndarray) -> None:
+    """2 on each side that lies one move nearer to a food, by the shortest way round the walls."""
+    ahead, right = view.food
+    nearer = ahead > 0, right > 0, ahead < 0, right < 0
+    for side in range(4):
+        if has_walls(game):
+            beside = neighbour(game, game.head, FACING[game.heading, side])
+            out[side] = 2 * (marks[beside].scent < marks[game.head].scent)
+        else:
+            out[side] = 2 * nearer[side]
+
+
+@group(Inputs("visits", TURNS))
+@kernel
+def visits(game: Game, expiry: np.ndarray, marks: np.ndarray, out: np.ndarray) -> None:
+    """How often each move's cell was entered since the last meal. It grows while it circles."""
+    for turn in range(3):
+        cell = neighbour(game, game.head, TURNED[game.heading, turn])
+        out[turn] = LOG_VISITS[marks[cell].visits] * (expiry[cell] <= game.clock)
 
 
 @group(Inputs("L: blocked", LINES), Inputs("L: stays", LINES))
@@ -292,7 +367,7 @@ def food_sides(
     for side in range(4):
         cell, life = rays[side, RAY_CELL], rays[side, RAY_LIFE]
         out[side], out[4 + side] = _ratio(1, rays[side, RAY_LENGTH]), _stay(view, life)
-        out[8 + side] = _ratio(life, view.length)
+        out[8 + side], out[12 + side] = _ratio(life, view.length), 0
         if life:
             right = expiry[neighbour(game, cell, FACING[game.heading, (side + 1) % 4])]
             left = expiry[neighbour(game, cell, FACING[game.heading, (side + 3) % 4])]
@@ -309,6 +384,15 @@ def far_food(view: View, out: np.ndarray) -> None:
     out[0], out[1] = _ratio(view.food[0], view.longest), _ratio(view.food[1], view.longest)
 
 
+@group(Inputs("way to the food", ("far", "near")), value_only=True)
+@kernel
+def far_scent(game: Game, view: View, marks: np.ndarray, out: np.ndarray) -> None:
+    moves = abs(view.food[0]) + abs(view.food[1])
+    if has_walls(game):
+        moves = min(marks[game.head].scent, 4 * view.longest)
+    out[0], out[1] = _ratio(moves, view.longest), _ratio(4, 4 + moves)
+
+
 @group(Inputs("far tail", ("ahead", "right")), value_only=True)
 @kernel
 def far_tail(view: View, out: np.ndarray) -> None:
@@ -319,9 +403,8 @@ def far_tail(view: View, out: np.ndarray) -> None:
 @kernel
 def far_walls(game: Game, view: View, out: np.ndarray) -> None:
     """Edges that wrap are no walls, and leave these at 0."""
-    if not game.wrap:
-        for side in range(4):
-            out[side] = _ratio(view.edges[side], view.longest)
+    for side in range(4):
+        out[side] = 0 if game.wrap else _ratio(view.edges[side], view.longest)
 
 
 @group(Inputs("board", ("filled", "nearly full", "small")), value_only=True)
@@ -410,8 +493,9 @@ def _cast_rays(game: Game, view: View, expiry: np.ndarray, rays: np.ndarray) -> 
 @kernel
 def _note_near(offset: tuple[int, int], out: np.ndarray) -> None:
     """How far a cell lies ahead and to the right, each one-hot up to NEAR."""
-    for n, cells in enumerate(offset):
-        out[n * STEPS + NEAR + min(max(cells, -NEAR), NEAR)] = 1
+    for n in range(2):
+        for step in range(STEPS):
+            out[n * STEPS + step] = step - NEAR == min(max(offset[n], -NEAR), NEAR)
 
 
 @kernel
@@ -436,7 +520,7 @@ def _runs(view: View, before: int, here: int, after: int) -> int:
 @kernel
 def _life(view: View, expiry: int) -> Any:
     """The moves until the body leaves a cell: 0 for a free cell and for a wall."""
-    return np.int32(max(np.int32(expiry - view.clock), np.int32(0)) * (expiry != NEVER))
+    return np.int32(max(np.int32(expiry - view.clock), np.int32(0)) * (expiry < HAZARD))
 
 
 @kernel

@@ -15,7 +15,7 @@ import numpy as np
 
 from dqn_snake.game.checks import all_below
 from dqn_snake.game.food import FOOD, distance_to_food, draw_foods, forget_eaten, nearest_food
-from dqn_snake.game.geometry import TURN_FOR, TURNED, Game, distance, neighbour
+from dqn_snake.game.geometry import TURN_FOR, TURNED, Game, cell_count, distance, neighbour
 from dqn_snake.jit import kernel
 
 STALL_LAPS = 3  # a game stalls after this many moves for each open cell without a meal
@@ -28,6 +28,7 @@ DIED = CRASHED | BY_RULE
 DONE = DIED | WON  # nothing more can be earned
 
 NEVER = 2**31 - 1  # the expiry of a wall: twice the moves that a fixed tour takes to win 256x256
+HAZARD = NEVER - 1  # that of a deadly cell which a rule has laid, and may lift again
 
 GAME = np.dtype(
     [
@@ -43,15 +44,23 @@ GAME = np.dtype(
         ("hunger", np.int64),  # moves since the last meal
         ("ending", np.int64),
         ("random", np.uint64),  # the state of the board's own generator
-        ("open_cells", np.int64),  # those that are no wall: the length that wins
+        ("open_cells", np.int64),  # those that are no wall or hazard: the length that wins
         ("at_once", np.int64),  # the number of foods that the rules ask for
         ("lying", np.int64),  # the number of foods on the board
         ("level", np.int16),  # an index into `Boards.levels`
         ("later", np.int16),  # the level that `Boards.move_on` leads to
         ("wrap", np.bool_),
         ("drawn", np.bool_),  # the walls are drawn anew for each game
+        ("scented", np.bool_),  # the cells' `scent` is that of the foods which lie now
     ],
     align=True,
+)
+MARK = np.dtype(  # what is noted for each cell
+    [
+        ("visits", np.uint8),  # how often the head has entered it since the last meal
+        ("meal", np.bool_),  # the snake ate when it last entered it
+        ("scent", np.uint16),  # the moves from it to a food; see scent.py
+    ]
 )
 
 
@@ -60,6 +69,8 @@ def ending_of(game: Game, expiry: np.ndarray, cell: int) -> int:
     """How the game ends if the head enters this cell, or PLAYING."""
     if expiry[cell] == NEVER:
         return WALL
+    if expiry[cell] == HAZARD:
+        return RULE
     if expiry[cell] > game.clock:  # the tail's cell counts too
         return BODY
     if expiry[cell] == FOOD:
@@ -74,23 +85,29 @@ def is_safe(game: Game, expiry: np.ndarray, turn: int) -> bool:
 
 
 @kernel
-def make_move(game: Game, expiry: np.ndarray, trail: np.ndarray, turn: int, ending: int) -> bool:
+def make_move(
+    game: Game, expiry: np.ndarray, trail: np.ndarray, marks: np.ndarray, turn: int, ending: int
+) -> bool:
     """Return whether the snake ate. The caller then sees to the list of foods."""
     game.moves += 1
     game.ending = ending
     game.turn, game.heading = turn, TURNED[game.heading, turn]
-    if CRASHED[ending]:
+    cell = neighbour(game, game.head, game.heading)
+    if CRASHED[ending] or expiry[cell] == HAZARD:
         return False  # the snake stays where it was, facing what it hit
-    game.head = neighbour(game, game.head, game.heading)
-    ate = expiry[game.head] == FOOD
+    ate = expiry[cell] == FOOD
     if ate:
         game.length += 1
         game.hunger = 0
+        for each in range(cell_count(game)):
+            marks[each].visits = 0
     else:
         game.clock += 1
         game.hunger += 1
-    expiry[game.head] = game.clock + game.length
-    trail[ring_place(trail, game.clock + game.length)] = game.head
+        marks[cell].visits = min(marks[cell].visits + 1, 255)
+    game.head, marks[cell].meal = cell, ate
+    expiry[cell] = game.clock + game.length
+    trail[ring_place(trail, game.clock + game.length)] = cell
     return ate
 
 
@@ -126,6 +143,7 @@ def advance(
     expiry: np.ndarray,
     trail: np.ndarray,
     foods: np.ndarray,
+    marks: np.ndarray,
     turns: np.ndarray,
     ending: np.ndarray,
 ) -> np.ndarray | None:
@@ -134,7 +152,7 @@ def advance(
         game = games[i]
         if game.ending != PLAYING:
             over[count], count = i, count + 1
-        elif make_move(game, expiry[i], trail[i], turns[i], ending[i]):
+        elif make_move(game, expiry[i], trail[i], marks[i], turns[i], ending[i]):
             forget_eaten(game, foods[i])
             draw_foods(game, expiry[i], foods[i])
         elif game.lying > 1:

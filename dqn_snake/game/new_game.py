@@ -17,6 +17,7 @@ from dqn_snake.game.geometry import (
 )
 from dqn_snake.game.moves import NEVER, PLAYING, ring_place
 from dqn_snake.game.rules import START_LENGTH
+from dqn_snake.game.scent import has_walls
 from dqn_snake.jit import kernel
 
 START_TRIES = 64  # at the tutorial's starting places, before any other place will do
@@ -40,17 +41,22 @@ def to_draw(games: np.ndarray, which: np.ndarray) -> np.ndarray:
 @kernel
 def lay_walls(games: np.ndarray, expiry: np.ndarray, i: int, walls: np.ndarray) -> None:
     game = games[i]
-    expiry[i, : cell_count(game)] = NEVER
+    for cell in range(expiry.shape[1]):
+        expiry[i, cell] = NEVER
     for y in range(game.height):
-        row = expiry[i, cell_at(game, 0, y) :]
-        for x in range(walls.shape[1]):
-            row[x] = NEVER * walls[y, x]
-    game.open_cells = walls.size - walls.sum()
+        for x in range(game.width):
+            expiry[i, cell_at(game, x, y)] = NEVER * walls[y, x]
+    game.open_cells = 0  # until `lay_snake` counts them
 
 
 @kernel
 def restart(
-    games: np.ndarray, expiry: np.ndarray, trail: np.ndarray, foods: np.ndarray, which: np.ndarray
+    games: np.ndarray,
+    expiry: np.ndarray,
+    trail: np.ndarray,
+    foods: np.ndarray,
+    marks: np.ndarray,
+    which: np.ndarray,
 ) -> None:
     body = np.empty(START_LENGTH, np.int64)
     for i in which:
@@ -58,37 +64,57 @@ def restart(
         x, y, heading = _draw_start(game, expiry[i])
         for behind in range(START_LENGTH):
             body[behind] = cell_at(game, x - behind * DX[heading], y - behind * DY[heading])
-        lay_snake(game, expiry[i], trail[i], foods[i], body, heading)
+        lay_snake(game, expiry[i], trail[i], foods[i], marks[i], body, heading)
 
 
 @kernel
 def _draw_start(game: Game, expiry: np.ndarray) -> tuple[int, int, int]:
     """The head's x and y, and its heading: as in the tutorial, unless walls are in the way."""
+    small = game.width < 11 or game.height < 11
+    left, right, top, bottom = (2, 2, 0, 1) if small else (3, 8, 3, 8)  # the margins
+    ahead = _without_dead_ends(game, expiry)
     for _ in range(START_TRIES):
-        if game.width < 11 or game.height < 11:
-            x, y = randint(game, 2, game.width - 2), randint(game, 0, game.height - 1)
-        else:
-            x, y = randint(game, 3, game.width - 8), randint(game, 3, game.height - 8)
-        if _can_start(game, expiry, x, y, RIGHT):
+        x, y = randint(game, left, game.width - right), randint(game, top, game.height - bottom)
+        if _can_start(game, expiry, ahead, x, y, RIGHT):
             return x, y, RIGHT
-    start, found = (0, 0, RIGHT), 0  # there is one, for the level was checked
-    for cell in range(cell_count(game)):
-        x, y = point_of(game, cell)
-        for heading in range(4):
-            if _can_start(game, expiry, x, y, heading):
-                found += 1
-                if randint(game, 1, found) == 1:  # so that each has the same chance in the end
-                    start = x, y, heading
+    start, found = (0, 0, RIGHT), 0
+    while not found:
+        for cell in range(cell_count(game)):
+            x, y = point_of(game, cell)
+            for heading in range(4):
+                if _can_start(game, expiry, ahead, x, y, heading):
+                    found += 1
+                    if randint(game, 1, found) == 1:  # so that each has the same chance in the end
+                        start = x, y, heading
+        ahead = expiry  # on a map without a loop every start is lost, so any will do
     return start
 
 
 @kernel
-def _can_start(game: Game, expiry: np.ndarray, head_x: int, head_y: int, heading: int) -> bool:
-    """Are the cells of a straight snake open, and the one ahead of it too?"""
+def _without_dead_ends(game: Game, expiry: np.ndarray) -> np.ndarray:
+    """A copy in which each dead end is walled up. From what is left, a snake can go on for ever."""
+    left = expiry.copy()
+    for first in range(cell_count(game) if has_walls(game) else 0):
+        cell, ways = first, 0
+        while left[cell] != NEVER and ways < 2:
+            ways, onward = 0, cell
+            for heading in range(4):
+                if left[neighbour(game, cell, heading)] != NEVER:
+                    ways, onward = ways + 1, neighbour(game, cell, heading)
+            if ways < 2:
+                left[cell], cell = NEVER, onward
+    return left
+
+
+@kernel
+def _can_start(
+    game: Game, expiry: np.ndarray, ahead: np.ndarray, head_x: int, head_y: int, heading: int
+) -> bool:
+    """Are the cells of a straight snake open, and in `ahead` the one in front of it?"""
     for behind in range(-1, START_LENGTH):
         x, y = head_x - behind * DX[heading], head_y - behind * DY[heading]
         inside = 0 <= x < game.width and 0 <= y < game.height
-        if not inside or expiry[cell_at(game, x, y)] == NEVER:
+        if not inside or (ahead if behind < 0 else expiry)[cell_at(game, x, y)] == NEVER:
             return False
     return True
 
@@ -99,15 +125,19 @@ def lay_snake(
     expiry: np.ndarray,
     trail: np.ndarray,
     foods: np.ndarray,
+    marks: np.ndarray,
     body: np.ndarray,
     heading: int,
 ) -> None:
     """Clear the board of all but its walls, and lay this snake and new food on it."""
+    game.open_cells = 0
     for cell in range(cell_count(game)):
+        game.open_cells += expiry[cell] != NEVER
         expiry[cell] = NEVER * (expiry[cell] == NEVER)
-    for behind, cell in enumerate(body):
-        expiry[cell] = len(body) - behind
-        trail[ring_place(trail, expiry[cell])] = cell
+        marks[cell].visits, marks[cell].meal = 0, False
+    for behind in range(len(body)):
+        expiry[body[behind]] = len(body) - behind
+        trail[ring_place(trail, len(body) - behind)] = body[behind]
     game.head, game.heading, game.turn, game.length = body[0], heading, STRAIGHT, len(body)
     game.clock, game.moves, game.hunger, game.lying, game.ending = 0, 0, 0, 0, PLAYING
     draw_foods(game, expiry, foods)

@@ -7,7 +7,7 @@ from dqn_snake.game.geometry import DX, DY
 from dqn_snake.game.moves import DIED
 from dqn_snake.inputs import Size
 
-GROUND, FRAME, FOOD, HEAD, CRASH, TEXT, WALLS, LANE, OFF_LANE, FIRST_SHADE = range(10)
+GROUND, FRAME, FOOD, HEAD, CRASH, TEXT, WALLS, LANE, OFF_LANE, HAZARD, FIRST_SHADE = range(11)
 SHADES = 25
 NECK_COLOUR, BODY_COLOUR, TAIL_COLOUR = (70, 215, 205), (0, 139, 139), (0, 72, 84)
 PALETTE = np.array(
@@ -21,6 +21,7 @@ PALETTE = np.array(
         (112, 120, 132),
         (195, 180, 255),
         (255, 140, 40),
+        (250, 235, 40),
         *np.linspace(NECK_COLOUR, BODY_COLOUR, SHADES // 2, endpoint=False),
         *np.linspace(BODY_COLOUR, TAIL_COLOUR, SHADES - SHADES // 2),
     ],
@@ -72,6 +73,8 @@ def _grid(boards: Boards, index: int, board: Size) -> np.ndarray:
     _lay_snake(grid, boards.snake(index))
     x, y = 2 * boards.foods(index).T + 1
     grid[y, x] = FOOD
+    x, y = 2 * boards.hazard_cells(index).T + 1
+    grid[y, x] = HAZARD
     x, y = 2 * boards.head[index] + 1
     grid[y, x] = CRASH if DIED[boards.ending[index]] else HEAD
     return grid

@@ -1,22 +1,37 @@
 """Game records: one JSON object a line, so that anyone can check a result without our code."""
 
 import json
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dqn_snake.game.engine import Boards
-from dqn_snake.game.geometry import TURN_FOR, TURNED, Point
-from dqn_snake.game.moves import ENDINGS, PLAYING, RULE
+from dqn_snake.game.food import add_food, foods_missing, forget_eaten, is_empty, nearest_food
+from dqn_snake.game.geometry import (
+    TURN_FOR,
+    TURNED,
+    Game,
+    Point,
+    cell_at,
+    neighbour,
+    point_of,
+    points_of,
+)
+from dqn_snake.game.hazards import set_hazard
+from dqn_snake.game.moves import ENDINGS, PLAYING, RULE, ending_of, make_move
 from dqn_snake.game.rules import Rules, map_of
 from dqn_snake.inputs import InputError, Size, check_board, check_name
+from dqn_snake.jit import kernel
 
-VERSION = 2  # of a record with walls, wrap or several foods; a plain one is still of version 1
-PLAIN: dict[str, Any] = {"walls": [], "wrap": False, "at_once": 1}  # keys that are left out
+VERSION = 3  # of a record under a rule of one's own; with other rules it is 2, and without any 1
+PLAIN: dict[str, Any] = {"walls": [], "wrap": False, "at_once": 1, "rule": "", "hazards": []}
 LETTERS = b"UDLR"  # by heading
+HEAD, MEAL, BROUGHT = range(3)  # the columns that `play_on` returns
 TO_LETTERS = bytes.maketrans(bytes(range(4)), LETTERS)
 TO_HEADINGS = bytes.maketrans(LETTERS, bytes(range(4)))
 TAKEN = np.take_along_axis(TURNED, TURN_FOR, axis=1)  # TAKEN[heading, asked] is the next heading
@@ -33,13 +48,19 @@ class Record:
     walls: list[Point] = field(default_factory=list)
     wrap: bool = False
     at_once: int = 1  # the number of foods
+    rule: str = ""  # only its name, for `hazards` says all that it did
+    hazards: list[list[int]] = field(default_factory=list)  # after which move, x, y, 1 if laid
+    _lying: set[Point] = field(default_factory=set, compare=False, repr=False)  # while it is noted
 
     @classmethod
     def begin(cls, boards: Boards, index: int = 0) -> "Record":
         size, rules = boards.size(index), boards.rules(index)
         snake, foods = boards.snake(index).tolist(), boards.foods(index).tolist()
         walls = boards.wall_cells(index).tolist()
-        return cls(size, snake, foods, walls=walls, wrap=rules.wrap, at_once=rules.foods)
+        record = cls(size, snake, foods, walls=walls, wrap=rules.wrap, at_once=rules.foods)
+        record.rule = rules.rule
+        record._note_hazards(boards, index)
+        return record
 
     @staticmethod
     def note_moves(records: Sequence["Record"], boards: Boards) -> None:
@@ -49,13 +70,21 @@ class Record:
         for index, (record, heading, ending, cells) in enumerate(zip(records, *facts, strict=True)):
             record.headings.append(heading)
             record.ending = ENDINGS.get(ending)
-            if cells > len(record.snake) + len(record.foods):
-                record.foods.append(boards.foods(index)[-1].tolist())
+            if new := cells - len(record.snake) - len(record.foods):
+                record.foods += boards.foods(index)[-new:].tolist()
+            if record.rule:
+                record._note_hazards(boards, index)
+
+    def _note_hazards(self, boards: Boards, index: int) -> None:
+        now, move = {(x, y) for x, y in boards.hazard_cells(index).tolist()}, len(self.headings)
+        self.hazards += [[move, *cell, int(cell in now)] for cell in sorted(now ^ self._lying)]
+        self._lying = now
 
     @property
     def rules(self) -> Rules:
-        """With this game's own walls as a map."""
-        return Rules(map_of(self.board, self.walls) if self.walls else "", self.wrap, self.at_once)
+        """With this game's own walls as a map. Its `rule` need not exist to replay it."""
+        walls = map_of(self.board, self.walls) if self.walls else ""
+        return Rules(walls, self.wrap, self.at_once, self.rule)
 
     @property
     def open_cells(self) -> int:
@@ -68,15 +97,29 @@ class Record:
 
     def position(self, moves: int) -> Boards:
         """The board after this many of the moves, by the rules."""
-        boards = self._replay(moves)[0]
-        at_end = boards.moves[0] == len(self.headings) and boards.ending[0] == PLAYING
-        if at_end and self.ending == ENDINGS[RULE]:  # one in SnakeEnv.step, unknown to the engine
+        return self._replay(moves)[0]
+
+    def play_on(self, boards: Boards, first: int, last: int) -> np.ndarray:
+        """Play one board on from move `first` to move `last`, or as far as the rules allow.
+
+        Return a row for each move: the head's cell, 1 for a meal, and the foods that it brought.
+        """
+        headings = np.frombuffer(bytes(self.headings[first:last]), np.uint8)
+        foods = np.array(self.foods[boards.length[0] - len(self.snake) :]).reshape(-1, 2)
+        since, until = (
+            bisect(self.hazards, move, key=lambda row: row[0]) for move in (first, last)
+        )
+        changes = np.array(self.hazards[since:until], np.int64).reshape(-1, 4)
+        facts = _play_on(*boards.rows(0), headings, foods.astype(np.int64), changes, first)
+        at_end = first + len(facts) == len(self.headings) and boards.ending[0] == PLAYING
+        if at_end and self.ending == ENDINGS[RULE]:  # it was ended without a hazard
             boards.games["ending"] = RULE
-        return boards
+        return facts
 
     def heads(self) -> np.ndarray:
         """(moves, 2): the x and y of the head after each move. A fatal move leaves it in place."""
-        return self._replay(len(self.headings))[1]
+        boards, facts = self._replay(len(self.headings))
+        return points_of(boards.games, facts[:, HEAD].astype(np.int32))
 
     def headings_faced(self) -> bytearray:
         """The heading at the start and after each move. A file may ask for reversals."""
@@ -87,49 +130,117 @@ class Record:
 
     def meals(self) -> list[int]:
         """The moves, counted from 1, that took the head onto a food."""
-        return (np.flatnonzero(self._replay(len(self.headings))[2]) + 1).tolist()
+        return (np.flatnonzero(self._replay(len(self.headings))[1][:, MEAL]) + 1).tolist()
 
-    def eaten(self) -> list[int]:
-        """For each meal, the index in `foods` of the food that it took."""
-        _, heads, ate = self._replay(len(self.headings))
-        waiting: dict[Point, list[int]] = {}
-        for index, (x, y) in reversed(list(enumerate(self.foods))):
-            waiting.setdefault((x, y), []).append(index)
-        return [waiting[x, y].pop() for x, y in heads[ate].tolist()]
+    def food_spans(self) -> list[list[int]]:
+        """For each food: its x and y, the move that brought it, and the move that ate it."""
+        boards, facts = self._replay(len(self.headings))
+        brought = [0] * self.first_foods + np.arange(1, len(facts) + 1).repeat(
+            facts[:, BROUGHT]
+        ).tolist()
+        spans = [
+            [*food, move, len(facts) + 1] for food, move in zip(self.foods, brought, strict=False)
+        ]
+        waiting: dict[Point, list[list[int]]] = {}
+        for span in reversed(spans):
+            waiting.setdefault((span[0], span[1]), []).append(span)
+        for move in np.flatnonzero(facts[:, MEAL]).tolist():
+            waiting[point_of(boards.games[0], facts[move, HEAD])].pop()[-1] = move + 1
+        return spans
+
+    def check(self) -> None:
+        """Refuse a game that the rules do not lead through, for its picture would be another's."""
+        end, facts = self._replay(len(self.headings))
+        if len(facts) < len(self.headings) or ENDINGS.get(int(end.ending[0])) != self.ending:
+            raise InputError(
+                f"by the rules the game does not end in '{self.ending}' at move "
+                f"{len(self.headings)} (they lead as far as move {len(facts)})"
+            )
 
     def to_line(self, **extra: Any) -> str:
         """The record as a line of a file. A reader finds `extra` in `line`."""
         moves = self.headings.translate(TO_LETTERS).decode()
         rules = {key: getattr(self, key) for key in PLAIN if getattr(self, key) != PLAIN[key]}
-        start = {"version": VERSION if rules else 1, "board": self.board} | rules
+        start = {
+            "version": VERSION if self.rule else 2 if rules else 1,
+            "board": self.board,
+        } | rules
         game = {"snake": self.snake, "foods": self.foods, "moves": moves, "ending": self.ending}
         return json.dumps(start | game | extra) + "\n"
 
-    def _replay(self, moves: int) -> tuple[Boards, np.ndarray, np.ndarray]:
+    def _replay(self, moves: int) -> tuple[Boards, np.ndarray]:
         boards = Boards([self.board], np.zeros(1, np.uint64), self.rules)
         boards.place(0, self.snake, self.foods[: self.first_foods])
-        headings = np.frombuffer(bytes(self.headings[:moves]), np.uint8)
-        return boards, *boards.replay(headings, np.array(self.foods))
+        for _, x, y, laid in takewhile(lambda row: row[0] == 0, self.hazards):
+            if set_hazard(boards.games[0], boards.expiry[0], x, y, bool(laid)):
+                raise InputError(f"no hazard can lie at ({x}, {y}) at the start")
+        return boards, self.play_on(boards, 0, moves)
+
+
+@kernel
+def _play_on(
+    game: Game,
+    expiry: np.ndarray,
+    trail: np.ndarray,
+    foods: np.ndarray,
+    marks: np.ndarray,
+    asked: np.ndarray,
+    listed: np.ndarray,  # the foods in the order of appearance, from those that lie now
+    changes: np.ndarray,  # to the hazards
+    first: int,
+) -> np.ndarray:
+    """A move after which a food or a hazard cannot lie where it is listed does not count."""
+    facts, laid, changed = np.zeros((len(asked), 3), np.int64), game.lying, 0
+    for made in range(len(asked)):
+        if game.ending != PLAYING:
+            return facts[:made]
+        turn = TURN_FOR[game.heading, asked[made]]
+        ending = ending_of(game, expiry, neighbour(game, game.head, TURNED[game.heading, turn]))
+        facts[made, MEAL] = make_move(game, expiry, trail, marks, turn, ending)
+        facts[made, HEAD] = game.head
+        forget_eaten(game, foods)
+        while facts[made, MEAL] and foods_missing(game) > 0:
+            cell = cell_at(game, listed[laid, 0], listed[laid, 1]) if laid < len(listed) else 0
+            if not is_empty(game, expiry, cell):  # cell 0 is a wall
+                return facts[:made]
+            add_food(game, expiry, foods, cell)
+            laid, facts[made, BROUGHT] = laid + 1, facts[made, BROUGHT] + 1
+        while changed < len(changes) and changes[changed, 0] == first + made + 1:
+            x, y, lay = changes[changed, 1], changes[changed, 2], changes[changed, 3] > 0
+            if set_hazard(game, expiry, x, y, lay):
+                return facts[:made]
+            changed += 1
+        game.food, game.scented = nearest_food(game, foods), False
+    return facts
 
 
 def read_records(path: Path) -> list[Record]:
     """Read every game, and check each one against the rules."""
-    records = []
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for number, line in enumerate(file, start=1):
-            try:
-                records += [_parse(json.loads(line))] if line.strip() else []
-            except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
-                cause = str(error) if isinstance(error, InputError) else _blame(error)
-                raise InputError(f"{path}, line {number}: {cause}") from None
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            records = [
+                _read(line, f"{path}, line {n}") for n, line in enumerate(file, 1) if line.strip()
+            ]
+    except MemoryError:
+        raise InputError(
+            f"{path} is too large for the memory; give a file of fewer games"
+        ) from None
     if not records:
         raise InputError(f"{path} holds no game; write one with evaluate_dqn.py --record")
     return records
 
 
-def _blame(error: Exception) -> str:
-    cause = f"the field {error} is missing" if isinstance(error, KeyError) else "not a game record"
-    return f"{cause}; mend or delete this line"
+def _read(line: str, place: str) -> Record:
+    try:
+        return _parse(json.loads(line))
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+        cause = (
+            f"the field {error} is missing" if isinstance(error, KeyError) else "not a game record"
+        )
+        cause = str(error) if isinstance(error, InputError) else cause
+        raise InputError(
+            f"{place}: {cause}" + "; mend or delete this line" * (";" not in cause)
+        ) from None
 
 
 def _parse(data: dict[str, Any]) -> Record:
@@ -150,10 +261,12 @@ def _parse(data: dict[str, Any]) -> Record:
     if len(foods) < record.first_foods:
         raise InputError(f"foods must begin with the {record.first_foods} that lie at the start")
 
-    end = record.position(len(headings))
-    if end.moves[0] < len(headings) or ENDINGS.get(int(end.ending[0])) != ending:
-        raise InputError(
-            f"by the rules it does not end in '{ending}' at move {len(headings)} "
-            f"(they lead as far as move {end.moves[0]}); mend or delete this line"
-        )
+    changes = np.array(record.hazards or np.zeros((0, 4), int))
+    if (
+        changes.dtype.kind != "i"
+        or changes.shape[1:] != (4,)
+        or (np.diff(changes[:, 0], prepend=0) < 0).any()
+    ):
+        raise InputError("hazards must list [move, x, y, 1 or 0] in the order of the moves")
+    record.check()
     return record

@@ -1,4 +1,4 @@
-"""The rules that can be chosen: walls, wrapping edges and the number of foods.
+"""The rules that can be chosen: walls, wrapping edges, the number of foods, and one's own.
 
 They are data, which the one engine plays by. A map is kept as one line of text, such as
 `..../.##./..../....`, so that a model or a run does not need the map's file.
@@ -15,14 +15,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dqn_snake.game.checks import check_whole
-from dqn_snake.game.walls import WALLS
+from dqn_snake.game.walls import WALLS, cut_off
 from dqn_snake.inputs import MAX_SIDE, MIN_SIDE, InputError, Size, check_board, format_board
 from dqn_snake.jit import kernel
 
 START_LENGTH = 3
 
 SOLID, OPEN, NEXT_ROW = "#", ".", "/"
-STORED_MAP = re.compile(rf"[#.]{{{MIN_SIDE},}}(/[#.]+)+")
+FRAME = "="  # stands at both ends of a map that was drawn inside a frame, which it leaves out
+STORED_MAP = re.compile(rf"(=?)([#.]{{{MIN_SIDE},}}(/[#.]+)+)\1")
 LARGEST_FILE = 2**20  # bytes; the largest map takes an eighth of that
 
 
@@ -33,22 +34,25 @@ class Rules:
     walls: str = ""  # a name in WALLS, or a map. A file's path is replaced by the map in it.
     wrap: bool = False  # leaving by one edge enters by the opposite one
     foods: int = 1  # that lie at once
+    rule: str = ""  # a name in RULES, the table of own_rules.py
 
     def __post_init__(self) -> None:
         if not isinstance(self.wrap, bool | np.bool_):
             raise InputError(f"wrap must be True or False, not {self.wrap!r}")
-        given = self.walls
-        object.__setattr__(self, "walls", read_walls(given))
-        object.__setattr__(self, "wrap", bool(self.wrap))
+        given, walls = self.walls, read_walls(self.walls)
+        framed = walls.startswith(FRAME) and walls not in WALLS  # then its edges are walls
+        object.__setattr__(self, "walls", walls.strip(FRAME) if framed else walls)
+        object.__setattr__(self, "wrap", bool(self.wrap) and not framed)
+        object.__setattr__(self, "rule", read_rule(self.rule))
         object.__setattr__(self, "foods", check_whole("foods", self.foods, 1))
         if (size := self.board) and (fault := _fault_of(_cells(self.walls), size, self.wrap)):
-            raise InputError(f"{'the map' if given == self.walls else given}: {fault}")
+            raise InputError(f"{'the map' if given == walls else given}: {fault}")
 
     def __str__(self) -> str:
         """A few words for a heading, such as "rocks, wrapping edges"."""
         walls = f"a map of {self.walls.count(SOLID)} wall cells" if self.board else self.walls
         parts = walls, "wrapping edges" * self.wrap, f"{self.foods} foods" * (self.foods > 1)
-        return ", ".join(filter(None, parts)) or "plain rules"
+        return ", ".join(filter(None, [*parts, self.rule])) or "plain rules"
 
     @property
     def board(self) -> Size | None:
@@ -56,6 +60,14 @@ class Rules:
         if not self.walls or self.walls in WALLS:
             return None
         return self.walls.index(NEXT_ROW), self.walls.count(NEXT_ROW) + 1
+
+    @property
+    def cuts_lanes(self) -> bool:
+        """Whether it has a map with other walls than 2 x 2 blocks on even coordinates."""
+        if not (self.board and SOLID in self.walls):
+            return False
+        walls = _cells(self.walls)
+        return not np.array_equal(walls, walls[::2, ::2].repeat(2, axis=0).repeat(2, axis=1))
 
     def draw_walls(self, size: Size, rng: Any) -> np.ndarray:
         """(height, width): the walls of one game. Only an entry of WALLS uses the generator."""
@@ -98,9 +110,19 @@ def read_walls(text: str | os.PathLike[str] | None) -> str:
         raise InputError(f"walls must be a map's file or one of: {', '.join(WALLS)}")
     if isinstance(text, str) and text in WALLS:
         return text
-    if isinstance(text, str) and STORED_MAP.fullmatch(text):
-        return _read_map(text.split(NEXT_ROW), "the map")
-    return _read_map(_lines_of(Path(text)), str(text))
+    if isinstance(text, str) and (stored := STORED_MAP.fullmatch(text)):
+        _check_map(stored[2].split(NEXT_ROW), "the map")
+        return text
+    rows = _read_rows(_lines_of(Path(text)), str(text))
+    inside = _inside_frame(rows)
+    _check_map(inside or rows, str(text))
+    return FRAME + NEXT_ROW.join(inside) + FRAME if inside else NEXT_ROW.join(rows)
+
+
+def read_rule(text: str | None) -> str:
+    if not isinstance(text, str | None):
+        raise InputError("rule must be a name; enter the function in RULES, and give its name")
+    return "" if text in (None, "none") else str(text).strip()
 
 
 def map_of(size: Size, walls: Iterable[Iterable[int]]) -> str:
@@ -120,11 +142,12 @@ def _fault_of(walls: np.ndarray, size: Size, wrap: bool) -> str:
         return f"the shape must be (height, width), not {walls.shape}"
     if not _has_run(walls, START_LENGTH + 1):
         return f"no room to start; a row or a column needs {START_LENGTH + 1} open cells in a line"
-    first, lost = _cut_off(walls, wrap)
-    if lost < 0:
+    if not (lost := cut_off(walls, wrap)):
         return ""
-    places = [f"row {cell // width + 1}, column {cell % width + 1}" for cell in (lost, first)]
-    return f"{places[0]} cannot be reached from {places[1]}; open a way between them"
+    places = [
+        f"row {y + 1}, column {x + 1}" for y, x in (divmod(lost, width), np.argwhere(~walls)[0])
+    ]
+    return f"{places[0]} cannot be reached from {places[1]}; open a way there, or wall it in"
 
 
 def _lines_of(path: Path) -> list[str]:
@@ -142,7 +165,7 @@ def _lines_of(path: Path) -> list[str]:
     return text.split("\n")
 
 
-def _read_map(lines: list[str], source: str) -> str:
+def _read_rows(lines: list[str], source: str) -> list[str]:
     filled = [number for number, line in enumerate(lines) if line.strip()]
     if not filled:
         raise InputError(f"{source} is empty; draw a map with # for a wall and . for an open cell")
@@ -151,17 +174,33 @@ def _read_map(lines: list[str], source: str) -> str:
         if other := re.search(r"[^#.]", row):
             raise InputError(
                 f"{source}, line {number}, column {other.end()}: {other[0]!r} is neither "
-                "# (a wall) nor . (an open cell)"
+                f"# (a wall) nor . (an open cell); replace each {other[0]!r} with one of those"
             )
         if len(row) != len(rows[0]):
             raise InputError(
-                f"{source}, line {number}: {len(row)} cells, but the first row has {len(rows[0])}"
+                f"{source}, line {number}: {len(row)} cells, but the first row has {len(rows[0])}; "
+                "fill the shorter rows up with # or ."
             )
+    return rows
+
+
+def _inside_frame(rows: list[str]) -> list[str]:
+    """What a frame of any thickness encloses. Empty without one, or if no board would be left."""
+    walls = _cells(NEXT_ROW.join(rows))
+    if walls.all() or not (walls[[0, -1]].all() and walls[:, [0, -1]].all()):
+        return []
+    y, x = np.nonzero(~walls)
+    inside = [row[x.min() : x.max() + 1] for row in rows[y.min() : y.max() + 1]]
+    return inside if min(len(inside), len(inside[0])) >= MIN_SIDE else []
+
+
+def _check_map(rows: list[str], source: str) -> None:
     try:
+        if len(set(map(len, rows))) > 1:
+            raise InputError("its rows differ in length; fill the shorter ones up with # or .")
         check_board((len(rows[0]), len(rows)))
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
-    return NEXT_ROW.join(rows)
 
 
 def _cells(stored: str) -> np.ndarray:
@@ -179,32 +218,6 @@ def _has_run(walls: np.ndarray, cells: int) -> bool:
             if max(across, down[x]) == cells:
                 return True
     return False
-
-
-@kernel
-def _cut_off(walls: np.ndarray, wrap: bool) -> tuple[int, int]:
-    """The first open cell in reading order, and the first that it cannot reach, or -1.
-
-    The reach grows in sweeps over the board, to and fro. Most boards need only one.
-    """
-    (height, width), first = walls.shape, int(walls.argmin())
-    reached = np.zeros((height + 2, width + 2), np.bool_)  # with a border
-    reached[first // width + 1, first % width + 1] = True
-    left, left_before, forth = walls.size - walls.sum() - 1, walls.size, True
-    while 0 < left < left_before:
-        left_before = left
-        if wrap:
-            reached[0], reached[-1] = reached[-2], reached[1]
-            reached[:, 0], reached[:, -1] = reached[:, -2], reached[:, 1]
-        for y in range(1, height + 1) if forth else range(height, 0, -1):
-            for x in range(1, width + 1) if forth else range(width, 0, -1):
-                beside = (
-                    reached[y - 1, x] | reached[y + 1, x] | reached[y, x - 1] | reached[y, x + 1]
-                )
-                if beside and not (reached[y, x] or walls[y - 1, x - 1]):
-                    reached[y, x], left = True, left - 1
-        forth = not forth
-    return first, int((reached[1:-1, 1:-1] | walls).argmin()) if left else -1
 
 
 PLAIN = Rules()

@@ -12,7 +12,7 @@ import numpy as np
 from dqn_snake.game.engine import Boards
 from dqn_snake.game.food import draw_foods
 from dqn_snake.game.geometry import cell_count
-from dqn_snake.game.moves import GAME, NEVER, ring_place
+from dqn_snake.game.moves import GAME, HAZARD, ring_place
 from dqn_snake.inputs import Size
 from dqn_snake.jit import kernel
 
@@ -62,6 +62,7 @@ class LateStarts:
         slots = _used_slots(boards.games, which, pools, self.rng.integers(first, end))
         saved = self.games, self.expiry, self.starts
         _restore(*saved, slots, boards.games, boards.expiry, boards.trail, boards.food_cells, which)
+        boards.marks[which] = 0
         return which
 
     def forget(self, seed: int) -> None:
@@ -151,6 +152,6 @@ def _restore(
         game.random, game.later, game.moves, game.lying = random, later, 0, 0
         for cell in range(cell_count(game)):
             expiry[i, cell] = place[cell]
-            if game.clock < place[cell] < NEVER:
+            if game.clock < place[cell] < HAZARD:
                 trail[i, ring_place(trail[i], place[cell])] = cell
         draw_foods(game, expiry[i], foods[i])

@@ -32,7 +32,8 @@ class Muon(torch.optim.AdamW):
     """Muon (Jordan, 2024) for the weights of the hidden layers, and AdamW for all others.
 
     A gradient is mostly made of a few strong directions. Muon steps equally far in all directions
-    of a weight matrix, so that weak but steady signals are learned too.
+    of a weight matrix, so that weak but steady signals are learned too. Unlike Jordan's, this one
+    does not scale a step by sqrt(rows / columns), and it leaves convolutions to AdamW.
     """
 
     def __init__(
@@ -74,7 +75,7 @@ class Muon(torch.optim.AdamW):
 def orthogonal(matrix: Tensor) -> Tensor:
     """The matrix with all its singular values brought near 1, by five Newton-Schulz steps.
 
-    torch.optim.Muon does this in bfloat16, which is ten times slower on most CPUs.
+    torch.optim.Muon does this in bfloat16, which is several times slower on most CPUs.
     """
     if len(matrix) > matrix.shape[1]:
         return orthogonal(matrix.T).T

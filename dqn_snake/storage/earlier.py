@@ -5,22 +5,47 @@ from typing import Any
 import numpy as np
 
 from dqn_snake.game.food import FOOD
-from dqn_snake.game.moves import GAME, WIN
-from dqn_snake.inputs import Size
+from dqn_snake.game.moves import GAME, MARK, WIN
+from dqn_snake.game.rules import PLAIN, Level, Rules
+from dqn_snake.inputs import Size, parse_board
 
 # These states and mixes still work by name, but no list shows them.
 AROUND, FAR = "blocked stays food", "far_food far_tail far_walls board"
 STATES = {
+    "close-no-parity": f"{AROUND} lap_hunger odd_walls {FAR}",
+    "far-sight": f"{AROUND} lap_hunger parity odd_walls distances lines food_sides age {FAR} "
+    "food_rays",
+    "glance": f"blocked food hunger parity {FAR}",
     "nearby": f"{AROUND} tail hunger wall_parity {FAR}",
     "no-parity": f"{AROUND} tail hunger blank_parity {FAR}",
     "sight": f"{AROUND} tail hunger parity odd_walls lines {FAR} food_rays",
 }
-# A mix is its boards, and its trials: each a board, and perhaps a goal and a limit on moves.
-MIXES: dict[str, tuple[str, list[tuple[Any, ...]]]] = {
-    "small": ("4 6 8 10 12 14 16 18 20", [("16",), ("40x30", 40, 2500)]),
+
+
+def _levels(sizes: str, rules: Rules = PLAIN) -> list[Level]:
+    return [Level(parse_board(size), rules) for size in sizes.split()]
+
+
+SMALL, ODD = _levels("4 6 8 10 12 14 16 18 20"), _levels("7x8 12x15 17x16 20x21 23x22")
+ROCKS, WRAP, FOODS = Rules("rocks"), Rules(wrap=True), Rules(foods=3)
+ANY_SIDES = ((16, 16),), ((15, 16),), ((15, 15), 220)
+MIXES: dict[str, tuple[list[Level], list[Any]]] = {  # the boards, and the arguments of each Trial
+    "small": (SMALL, [((16, 16),), ((40, 30), 40, 2500)]),
     "varied": (
-        "6 8 10 12 14 16 18 20 20 22 22 24 24 7x8 12x15 17x16 20x21 23x22 9 15",
-        [("16",), ("15x16",), ("15", 220), ("20", None, 12_000)],
+        _levels("6 8 10 12 14 16 18 20 20 22 22 24 24") + ODD + _levels("9 15"),
+        [*ANY_SIDES, ((20, 20), None, 12_000)],
+    ),
+    "large": (
+        _levels("6 8 10 14 16 18 20 22 24 26 28 32 5 9 15 21") + ODD,
+        [*ANY_SIDES, ((30, 30),)],
+    ),
+    "levels": (
+        _levels("6 12 18")
+        + _levels("8 10 12 14 16 18 20 24", ROCKS)
+        + _levels("8 12 16 20", WRAP)
+        + _levels("10 16", FOODS)
+        + _levels("10 14 18", Rules("rocks", True, 3)),
+        [((16, 16), None, None, rules) for rules in (ROCKS, WRAP, FOODS)],
     ),
 }
 
@@ -46,6 +71,11 @@ def upgrade_checkpoint(state: dict[str, Any], version: int, config: Any, envs: A
         _from_format_1(state, config, len(envs))
     if version < 3:
         _from_format_2(state, config, envs, shared_pool=version < 2)
+    if version < 4:
+        boards = state["envs"]["boards"]
+        boards["marks"] = np.zeros(boards["expiry"].shape, MARK)
+        for part in filter(None, (boards, state["envs"]["late_starts"])):
+            part["games"] = _with_todays_fields(part["games"])
 
 
 def _preset_of_format_1(name: Any) -> Any:

@@ -55,13 +55,19 @@ def _is_weights(data: Any) -> bool:
 
 def _about_tutorial(weights: dict[str, Tensor], path: Path) -> dict[str, Any]:
     """All that the tutorial's own program leaves unsaid. Its QNetwork may be of any size."""
-    if "fc1.weight" not in weights or weights["fc1.weight"].ndim != 2:
+    ours = {
+        f"{layer}.{part}" for layer in ("fc1", "fc2", "fc3", "out") for part in ("weight", "bias")
+    }
+    strange = sorted(weights.keys() - ours) or sorted(ours - weights.keys())
+    shapes = {weights[f"fc{n}.bias"].shape for n in (1, 2, 3)} if not strange else set()
+    if strange or len(shapes) > 1 or weights["fc1.weight"].ndim != 2:
+        differs = f"'{strange[0]}'" if strange else "its shapes"
         raise InputError(
-            f"{path} holds only the weights of some other kind of network than QNetwork "
-            f"('{next(iter(weights))}', ...); docs/files.md shows how to bring in such a model"
+            f"{path} holds only the weights of some other kind of network than QNetwork (they "
+            f"differ in {differs}); docs/files.md shows how to bring in such a model"
         )
     width, inputs = weights["fc1.weight"].shape
-    actions = len(weights.get("out.bias", range(4)))
+    actions = len(weights["out.bias"])
     return header("model") | {
         "version": 1,
         "architecture": {"state_shape": (inputs,), "action_dim": actions, "hidden": (width,) * 3},

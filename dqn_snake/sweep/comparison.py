@@ -84,7 +84,7 @@ class Comparison:
 
     def __repr__(self) -> str:
         """Each group at the last move that all of its runs reached."""
-        lines = [["no.", "setting", "tag", "board", "runs", "moves", "value"]]
+        lines = [["no.", "setting", "tag", "board", "runs", "moves", "last value"]]
         for number, (label, tags) in enumerate(self.spreads.items(), 1):
             for tag, curve in tags.items():
                 last = np.flatnonzero(curve.runs == curve.runs.max())[-1]
@@ -94,7 +94,7 @@ class Comparison:
                 value = f"{curve.mean[last]:.4g}"
                 value += f" +- {curve.std[last]:.3g}" if runs > 1 else ""
                 lines.append([str(number), label, tag, self.boards[label], str(runs), moves, value])
-        return aligned(lines)
+        return aligned(lines) + "\nThese are the ends of the curves, and not the best models."
 
     def _repr_png_(self) -> bytes:
         return self.png()

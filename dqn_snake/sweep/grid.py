@@ -8,7 +8,7 @@ from dqn_snake.inputs import InputError, check_name
 from dqn_snake.settings import flag
 from dqn_snake.training.config import all_settings, as_typed
 from dqn_snake.training.planning import RunSetup, make_setup
-from dqn_snake.training.presets import PRESETS
+from dqn_snake.training.presets import PRESETS, choose, own_parts
 
 Values = dict[Any, str]  # those of one setting, each with its name in a label
 
@@ -36,7 +36,8 @@ def combine(
         grid[name] = grid.get(name, {}) | values
 
     def label(preset: str, settings: dict[str, Any]) -> str:
-        varied = [f"{name}={grid[name][v]}" for name, v in settings.items() if len(grid[name]) > 1]
+        own = own_parts(preset, PRESETS[preset].values | settings)
+        varied = [f"{n}={grid[n][v]}" for n, v in settings.items() if len(grid[n]) > 1 or n in own]
         return " ".join([preset, *varied])
 
     setups: dict[str, RunSetup] = {}
@@ -45,11 +46,11 @@ def combine(
     for preset, *chosen in itertools.product(presets, *grid.values()):
         settings = dict(zip(grid, chosen, strict=True))
         try:
-            setup = make_setup(PRESETS[preset].changed(**settings), device)
+            setup = make_setup(choose(preset, settings), device)
             while unused := {name: setup.unused[name] for name in settings if name in setup.unused}:
                 needs |= unused
                 settings = {name: value for name, value in settings.items() if name not in unused}
-                setup = make_setup(PRESETS[preset].changed(**settings), device)
+                setup = make_setup(choose(preset, settings), device)
             setup.check_given(settings)
         except InputError as error:
             raise InputError(f"{label(preset, settings)}: {error}") from None

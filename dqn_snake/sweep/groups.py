@@ -15,6 +15,8 @@ from dqn_snake.storage.curves import find_run, is_run
 from dqn_snake.storage.files import CONFIG, EVALUATIONS, RESULT
 from dqn_snake.training.config import Config, as_named
 from dqn_snake.training.folder import RunFolder
+from dqn_snake.training.mixes import MIXES
+from dqn_snake.training.presets import own_parts
 
 UNKNOWN = "?"
 
@@ -118,12 +120,13 @@ def _label(recipe: Recipe, recipes: list[Recipe]) -> str:
     """The settings that tell this apart from others of its preset, and the preset if need be."""
     preset = recipe.settings.get("preset", "")
     kin = [other.settings for other in recipes if other.settings.get("preset") == preset]
+    own = own_parts(preset, recipe.settings)
     words = [
         f"{name}={_short(name, value)}"
         for name, value in recipe.settings.items()
-        if any(other.get(name, value) != value for other in kin)
+        if name in own or any(other.get(name, value) != value for other in kin)
     ]
-    return " ".join(words if words and len(kin) == len(recipes) else [preset, *words])
+    return " ".join(words if words and len(kin) == len(recipes) > 1 else [preset, *words])
 
 
 def _short(name: str, value: Any) -> str:
@@ -140,6 +143,11 @@ def _board_of(folder: Path) -> str:
         board = format_board(settings["board"][0])
     if not settings:
         return board
-    walls = _short("walls", settings["walls"]) if settings["walls"] else ""
-    others = Rules("", settings["wrap"], settings["foods"])
+    walls, others = (
+        settings["walls"],
+        Rules("", settings["wrap"], settings["foods"], settings["rule"]),
+    )
+    if not settings["board"] and settings["mix"] in MIXES:  # its first trial may have walls too
+        walls = walls or MIXES[settings["mix"]].trials[0].rules.walls
+    walls = _short("walls", walls) * bool(walls)
     return ", ".join(filter(None, [board, walls, str(others) * (others != PLAIN)]))

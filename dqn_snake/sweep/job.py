@@ -109,6 +109,7 @@ def run_here(job: Job, scripts: Scripts) -> Job:
         if job.rules.walls != job.config.rules.walls:
             model += ["--walls", job.rules.walls or "none"]
         model += ["--wrap" if job.rules.wrap else "--no-wrap", "--foods", job.rules.foods]
+        model += [f"--rule={job.rules.rule or 'none'}"]
         output = scripts.run("evaluate_dqn", *model, "--games", job.games, "--jobs=1", "--json")
         job.figures = json.loads(output)
     except (ScriptFailed, OSError) as failure:

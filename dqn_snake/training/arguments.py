@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from dqn_checkpoint import Model, find_model, load_model
-from dqn_snake.inputs import TUTORIAL_BOARD, InputError, check_name
+from dqn_snake.inputs import TUTORIAL_BOARD, InputError
 from dqn_snake.settings import flag
 from dqn_snake.training.config import Config, all_settings, as_typed
 from dqn_snake.training.folder import RunFolder, default_name, file_digest
-from dqn_snake.training.presets import PRESETS
+from dqn_snake.training.presets import PRESETS, choose
 from q_network import Architecture
 from snake_observations import OBSERVATIONS
 
@@ -61,14 +61,15 @@ def read_arguments(
         folder = RunFolder.existing(resume)
         return TrainArguments(folder.config(), folder, True, None, None, **switches)
 
-    config = PRESETS[check_name("preset", preset or "default", PRESETS)]
     model, digest = None, None
-    if init is not None:
+    if init is None:
+        config = choose(preset, settings)
+    else:
         model, digest = load_model(init), file_digest(find_model(init))
-        config = config if preset else _as_made(model)
+        config = choose(preset, {}) if preset else _as_made(model)
         if OBSERVATIONS[model.observation].one_size:
             config = config.changed(board=model.board)
-    config = config.changed(**settings)
+        config = config.changed(**settings)
     folder = RunFolder(default_name(config, bool(model)) if name is None else str(name))
     if model and init:
         config = config.changed(**_going_on(model, config) | settings)
@@ -87,7 +88,7 @@ def _has_begun_from_itself(folder: RunFolder, init: Path, config: Config) -> boo
 
 def _as_made(model: Model) -> Config:
     """The settings of the run that made a model, as far as it tells them."""
-    config = PRESETS.get(model.preset, PRESETS["default"])
+    config = PRESETS[model.preset if model.preset in PRESETS else "default"]
     if model.settings:
         kept = all_settings().keys() - {"eval_moves"}  # a limit that may not suit another board
         return Config(config.preset, **{n: v for n, v in model.settings.items() if n in kept})

@@ -12,7 +12,7 @@ import numpy as np
 
 from dqn_agent import ALGORITHMS, DQNAgent
 from dqn_snake.fingerprint import digest
-from dqn_snake.game.rules import NEXT_ROW, Rules, read_walls
+from dqn_snake.game.rules import NEXT_ROW, Rules, read_rule, read_walls
 from dqn_snake.inputs import (
     InputError,
     Size,
@@ -45,7 +45,7 @@ RESERVED = ("preset", "name", "resume", "init", "device", "watch", "copy", "quie
 NO_BOARD = Needs("a run without --board", lambda run: not run.board)
 NOT_AS_GIVEN = Needs(
     "a mix, or a rule such as --wrap",
-    lambda run: not run.board or run.walls or run.wrap or run.foods > 1,
+    lambda run: not run.board or run.walls or run.wrap or run.foods > 1 or run.rule,
 )
 WARMUP = Needs("--warmup", lambda run: run.warmup)
 SEVERAL = Needs("--evaluations 2 or more", lambda run: run.evaluations > 1)
@@ -70,6 +70,7 @@ class LoopSettings:
     walls: Annotated[str, read_walls, "A map's file, or a name such as rocks or none."] = ""
     wrap: Annotated[bool, "Leaving by one edge enters by the opposite one."] = False
     foods: Annotated[Count, "The foods that lie on the board at once."] = 1
+    rule: Annotated[str, read_rule, "A rule of your own, such as poison, or none."] = ""
     begin_small: Annotated[Share, NOT_AS_GIVEN,
                            "Play this first share of the run on small boards by plain rules."] = 0.0
     observation: Annotated[str, OneOf("observation", OBSERVATIONS), "What the agent sees."] = "ten"
@@ -149,7 +150,7 @@ class Config:
 
     @property
     def rules(self) -> Rules:
-        return Rules(self.walls, self.wrap, self.foods)
+        return Rules(self.walls, self.wrap, self.foods, self.rule)
 
     def check_declarations(self) -> None:
         """Each setting belongs to one part, and its default passes its own check."""
@@ -174,6 +175,8 @@ class Config:
         if "mix" in settings:
             settings = {"board": ()} | settings
         config = _from_dict({"preset": self.preset} | self.given | settings)
+        if "mix" in settings and config.rules.board:
+            raise InputError("a map has one size, and a mix many; leave out --mix, or the map")
         if "walls" in settings and "board" not in settings and config.rules.board:
             return config.changed(board=config.rules.board)
         return config

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dqn_snake.game.rules import PLAIN, Level, Rules
-from dqn_snake.inputs import Size, Table, parse_board
+from dqn_snake.inputs import Size, Table
 from dqn_snake.storage import earlier
 
 
@@ -52,46 +52,46 @@ def wide(boards: int, seed: int) -> list[Level]:
 
 BEGINNERS = squares(4, 6, 8, 10, 12, 14)  # what --begin-small plays on
 SMALL = squares(4, 6, 8, 10, 12, 14, 16, 18, 20)
-ROCKS, WRAP, FOODS = Rules(walls="rocks"), Rules(wrap=True), Rules(foods=3)
+ODD = oblongs((5, 6), (7, 8), (9, 8), (11, 10), (12, 13), (15, 14), (17, 16))
+ROCKS, MAZE, WRAP, FOODS = Rules("rocks"), Rules("maze"), Rules(wrap=True), Rules(foods=3)
 OPENING = Trial((40, 30), goal=40, max_moves=2500)
 
 MIXES = Table(
     {
         "tiny": in_turn(BEGINNERS, Trial((12, 12)), OPENING),
         "any-sides": in_turn(
-            SMALL + oblongs((5, 6), (7, 8), (9, 8), (11, 10), (12, 13), (15, 14), (17, 16)),
+            SMALL + ODD, Trial((16, 16)), Trial((11, 12)), Trial((16, 16), max_moves=6500)
+        ),
+        "mazes": in_turn(
+            2 * SMALL + squares(6, 8, 10, 12, 14, 16, 18, 20, rules=MAZE) + 2 * ODD,
             Trial((16, 16)),
             Trial((11, 12)),
-            Trial((16, 16), max_moves=6500),  # so that speed counts: late models are the quick ones
+            Trial((12, 12), rules=MAZE),
         ),
-        "large": in_turn(
-            squares(6, 8, 10, 14, 16, 18, 20, 22, 24, 26, 28, 32, 5, 9, 15, 21)
-            + oblongs((7, 8), (12, 15), (17, 16), (20, 21), (23, 22)),
+        "everything": in_turn(
+            2 * squares(10, 14, 16, 18, 20, 22, 24, 26, 28, 32)
+            + oblongs((7, 8), (12, 15), (17, 16), (15, 14), (20, 21), (23, 22))
+            + squares(5, 9, 15)
+            + squares(12, 18, 24, 28, rules=MAZE)
+            + squares(12, 20, rules=WRAP)
+            + squares(16, rules=FOODS)
+            + squares(20, rules=ROCKS)
+            + squares(14, rules=Rules("rocks", True, 3)),
             Trial((16, 16)),
             Trial((15, 16)),
-            Trial((15, 15), goal=220),
+            Trial((15, 15), goal=220),  # within two cells of full
+            Trial((20, 20), rules=MAZE),
             Trial((30, 30)),
         ),
         "large-even": in_turn(
             squares(10, 14, 16, 18, 20, 22, 24, 26, 28, 32), Trial((16, 16)), Trial((30, 30))
         ),
-        "levels": in_turn(
-            squares(6, 12, 18)
-            + squares(8, 10, 12, 14, 16, 18, 20, 24, rules=ROCKS)
-            + squares(8, 12, 16, 20, rules=WRAP)
-            + squares(10, 16, rules=FOODS)
-            + squares(10, 14, 18, rules=Rules("rocks", True, 3)),
-            *(Trial((16, 16), rules=rules) for rules in (ROCKS, WRAP, FOODS)),
-        ),
         "wide": Mix(wide, 16, (Trial((16, 16)), Trial((10, 10)), Trial((64, 48), 10, 1000))),
     }
 )
 MIXES.retired = {
-    name: in_turn(
-        [Level(parse_board(size), PLAIN) for size in boards.split()],
-        *(Trial(parse_board(size), *limits) for size, *limits in trials),
-    )
-    for name, (boards, trials) in earlier.MIXES.items()
+    name: in_turn(levels, *(Trial(*trial) for trial in trials))
+    for name, (levels, trials) in earlier.MIXES.items()
 }
 
 

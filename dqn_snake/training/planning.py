@@ -1,7 +1,7 @@
 """From settings to a setup: the boards, the network and the device. What cannot work is refused."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import cycle, islice
 from types import SimpleNamespace
 from typing import Any
@@ -18,7 +18,7 @@ from dqn_snake.training.config import TABLES, Config
 from dqn_snake.training.memory import free_memory
 from dqn_snake.training.mixes import BEGINNERS, MIXES, level_under_rules
 from dqn_snake.tutorial_envs import make_envs
-from q_network import Actor, Architecture
+from q_network import Architecture
 from replay_buffer import BLOCKS
 from snake_observations import OBSERVATIONS
 
@@ -64,10 +64,11 @@ class RunSetup:
         for name in names:
             if name in self.unused:
                 raise InputError(f"{flag(name)} would do nothing; it needs {self.unused[name]}")
-        config, levels = self.config, self.later or self.first
-        has_others = config.rules == PLAIN and any(rules != PLAIN for _, rules in levels)
-        if has_others and {"walls", "wrap", "foods"} & set(names):
-            raise InputError(f"the mix '{config.mix}' has rules of its own; give another --mix")
+        config = self.config
+        in_mix = [asdict(rules) for _, rules in self.later or self.first]
+        for name in asdict(PLAIN).keys() & set(names) if not config.board else ():
+            if any(rules[name] != config.values[name] for rules in in_mix):
+                raise InputError(f"the mix '{config.mix}' has rules of its own; give another --mix")
         sizes = len(config.board) or MIXES[config.mix].least
         if sizes > config.envs:
             what = f"{sizes} board sizes need" if config.board else f"the mix '{config.mix}' needs"
@@ -88,7 +89,7 @@ def make_setup(config: Config, device: str = "auto") -> RunSetup:
 
     samples = config.batch_size * item_moves
     memory = _check_memory(config, levels, architecture, _count_weights(network), samples)
-    _check_output(architecture)
+    _check_output(architecture, min(config.batch_size, 5))
     one, other = np.random.SeedSequence(config.seed).generate_state(2).tolist()
     where = _choose_device(device, network, samples)
     unused = _unused(config, network)
@@ -169,15 +170,14 @@ def _check_fit(config: Config, network: nn.Module, capacity: int) -> None:
         raise InputError("a recurrent network learns from whole sequences; use --replay uniform")
 
 
-def _check_output(architecture: Architecture) -> None:
-    boards, dtype = 5, np.uint8 if architecture.in_bytes else np.float32
+def _check_output(architecture: Architecture, boards: int) -> None:
     with torch.random.fork_rng(devices=[]):
-        actor = Actor(architecture.build(), boards)
-        shape = actor.q_values(np.zeros((boards, *architecture.state_shape), dtype)).shape
-    if shape != (boards, architecture.action_dim):
+        q = architecture.try_out(architecture.build().eval(), boards)
+    if not torch.is_tensor(q) or q.shape != (boards, architecture.action_dim):
+        gave = f"the shape {tuple(q.shape)}" if torch.is_tensor(q) else f"a {type(q).__name__}"
         raise InputError(
-            f"the network '{architecture.kind}' must give {architecture.action_dim} Q-values for "
-            f"each state, but for {boards} states it gave the shape {shape}"
+            f"the network '{architecture.kind}' must give one tensor of {architecture.action_dim} "
+            f"Q-values for each state, but for {boards} states it gave {gave}"
         )
 
 
@@ -190,7 +190,7 @@ def _check_memory(
     state = architecture.state_dim * (1 if architecture.in_bytes else 4)
     needs = {  # in bytes, by the flag that lowers each
         "--buffer-size": config.buffer_size * (2 * state + 40) * (1 + 1 / BLOCKS),
-        "--envs": 8 * cells * config.envs + saved + 2 * (config.n_steps + 4) * state * config.envs,
+        "--envs": 12 * cells * config.envs + saved + 2 * (config.n_steps + 4) * state * config.envs,
         "--hidden": 4 * 8 * weights,
         "--batch-size": 4 * (16 * architecture.state_dim + 4 * sum(config.hidden)) * samples,
     }

@@ -3,6 +3,7 @@
 import inspect
 from typing import Any
 
+from dqn_snake.inputs import Table, check_name
 from dqn_snake.settings import flag
 from dqn_snake.training.config import Config, as_typed
 from env_snake import SnakeEnv
@@ -10,11 +11,11 @@ from q_network import QNetwork
 
 DEFAULT = Config(
     preset="default",
-    steps=22_000_000,
-    mix="any-sides",
+    steps=20_000_000,
+    mix="mazes",
     begin_small=0.2,
-    observation="close",
-    reward="milder",
+    observation="scout",
+    reward="keep-eating",
     envs=2048,
     late_starts=0.8,
     network="towers",
@@ -53,7 +54,8 @@ QUICK = DEFAULT.changed(
     steps=3_000_000,
     mix="tiny",
     begin_small=0.0,
-    observation="glance",
+    observation="peek",
+    reward="milder",
     envs=1024,
     averaging=0.0,
     gamma=0.995,
@@ -64,31 +66,19 @@ QUICK = DEFAULT.changed(
     eval_games=32,
 )
 
-LEVELS = DEFAULT.changed(
-    preset="levels",
-    steps=40_000_000,
-    mix="levels",
-    begin_small=0.15,
-    averaging=0.0,
-    gamma=0.994,
-    evaluations=8,
-    eval_games=64,
-)
-
 LONG = DEFAULT.changed(
     preset="long",
-    steps=130_000_000,
-    mix="large",
+    steps=200_000_000,
+    mix="everything",
     begin_small=0.05,
-    observation="far-sight",
-    reward="no-stalling",
+    observation="far-scout",
     hidden=(128, 64),
     averaging=0.002,
     gamma=0.9975,
     n_steps=130,
     target_sync=8,
     muon_rate=2.5,
-    muon_decay=0.4,
+    muon_decay=0.2,
     muon_value=True,
     batch_size=1024,
     buffer_size=60_000,
@@ -99,7 +89,7 @@ LONG = DEFAULT.changed(
 
 
 QUICKEST = LONG.changed(
-    preset="quickest", steps=240_000_000, mix="large-even", reward="milder", muon_decay=0.25
+    preset="quickest", steps=240_000_000, mix="large-even", reward="milder", muon_decay=0.12
 )
 
 
@@ -265,9 +255,10 @@ IMAGE = Config(
     eval_games=256,
 )
 
-FILLING = DEFAULT, QUICK, LONG, QUICKEST, LEVELS
+FILLING = DEFAULT, QUICK, LONG, QUICKEST
 OTHERS = TUTORIAL, LANES, LAB, RAINBOW, RNN, LSTM, PIXELS, IMAGE
-PRESETS = {config.preset: config for config in FILLING + OTHERS}
+PRESETS = Table({config.preset: config for config in FILLING + OTHERS})
+PRESETS.retired = {"levels": LONG}
 
 
 def differences(config: Config) -> dict[str, Any]:
@@ -281,6 +272,30 @@ def differences(config: Config) -> dict[str, Any]:
         changes["mix"] = config.mix
         del changes["board"]
     return changes
+
+
+def choose(preset: str | None, settings: dict[str, Any]) -> Config:
+    """The named preset with these settings. Without a name, the one that suits the walls."""
+    config = PRESETS[check_name("preset", preset or "default", PRESETS)].changed(**settings)
+    if "walls" in settings and not config.walls and config.mix == "mazes" and "mix" not in settings:
+        return config if config.board else config.changed(mix="any-sides")  # --walls none
+    return config
+
+
+def own_parts(preset: str, settings: dict[str, Any]) -> list[str]:
+    """The parts that a run does not share with its preset. A label names them."""
+    usual = PRESETS[preset].values if preset in PRESETS else settings
+    kinds = (
+        "algorithm",
+        "network",
+        "loss",
+        "optimiser",
+        "returns",
+        "replay",
+        "observation",
+        "reward",
+    )
+    return [kind for kind in kinds if settings.get(kind) != usual.get(kind)]
 
 
 def flags(config: Config) -> list[str]:

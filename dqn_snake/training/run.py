@@ -1,6 +1,7 @@
 """What goes on between the steps of training: counting, keeping the best model, saving."""
 
 import json
+import signal
 import time
 from typing import Any, NamedTuple
 
@@ -155,6 +156,8 @@ class Run:
         self.next_validation = 0
 
     def ask_to_stop(self, number: int, frame: object) -> None:
+        if number == self.stop_signal == signal.SIGINT:  # the loop may never come to its check
+            raise KeyboardInterrupt
         self.stop_signal = number
 
     def count_seconds(self) -> float:

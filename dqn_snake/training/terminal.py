@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from dqn_agent import DQNAgent
 from dqn_checkpoint import LATEST
-from dqn_snake.cli import Parser, command, typed
+from dqn_snake.cli import Parser, command, describe_game, typed
 from dqn_snake.inputs import format_board
 from dqn_snake.settings import OneOf, Setting, flag
 from dqn_snake.startup import PROJECT
@@ -27,7 +27,6 @@ from snake_rewards import REWARDS
 
 WIDTH = 79
 TOO_FEW_UPDATES = 500
-COLUMNS = "{:>12} {:>8} {:>8} {:>12} {:>9} {:>7}  {}"
 
 
 def parse_arguments() -> dict[str, Any]:
@@ -69,7 +68,7 @@ def describe(setting: Setting) -> str:
 
 class Report:
     def __init__(self, quiet: bool) -> None:
-        self.quiet = quiet
+        self.quiet, self.shows_lanes = quiet, False
 
     def say(self, text: str, indent: int = 0) -> None:
         """Names and paths stay whole, so that they can be copied."""
@@ -98,27 +97,36 @@ class Report:
             self.say(f"  {name:<13}{text}", indent=15)
 
         first, *others = trials(config)
-        studied = f"a few games on {format_board(studied_board(config))}"
+        sees = [inputs.name for inputs in OBSERVATIONS[config.observation].inputs]
+        self.shows_lanes = "wall parity" in sees and not config.rules.cuts_lanes
+        lanes = (
+            f", but the share on lanes is from a few games on {format_board(studied_board(config))}"
+        )
         self.say("")
         self.say(
             f"Each line is {config.eval_games} greedy games, without exploration, on "
-            f"{format_board(first.board)}, but the share on lanes is from {studied}. The best "
+            f"{describe_game(first.rules, first.board)}{lanes * self.shows_lanes}. The best "
             "model has the highest merit: the share of the goal that it reaches, plus 1 for a "
             f"win{', on this and other boards' * bool(others)}."
         )
-        self.say(COLUMNS.format("trained", "score", "wins", "moves a win", "on lanes", "merit", ""))
+        self._row("trained", "score", "wins", "moves a win", "on lanes", "merit", "")
 
     def evaluation(self, figures: dict[str, Any]) -> None:
-        moves = figures["mean_steps_to_win"]
+        moves, on_lanes = figures["mean_steps_to_win"], figures["lane_share"] or 0
         notes = ["best"] * figures["best"] + [f"{figures['cut']} cut off"] * bool(figures["cut"])
         cells = f"{figures['moves']:,} {figures['mean_score']:.1f} {figures['wins']}".split()
-        cells += [f"{moves:,.0f}" if moves else "-", f"{figures['lane_share']:.1%}"]
-        self.say(COLUMNS.format(*cells, f"{figures['merit']:.3f}", ", ".join(notes)))
+        cells += [f"{moves:,.0f}" if moves else "-", f"{int(1000 * on_lanes) / 1000:.1%}"]
+        self._row(*cells, f"{figures['merit']:.3f}", ", ".join(notes))
+
+    def _row(self, *cells: str) -> None:
+        columns = "{0:>12} {1:>8} {2:>8} {3:>12}" + " {4:>9}" * self.shows_lanes + " {5:>7}  {6}"
+        self.say(columns.format(*cells))
 
     def finished(
         self, folder: RunFolder, result: dict[str, Any], copied: bool, backup: Path | None
     ) -> None:
         best = _best(result)
+        rules = best.get("rules")
         self.say("")
         self.say(
             "Trained for {moves:,} moves, {episodes:,} games and {updates:,} updates "
@@ -132,8 +140,10 @@ class Report:
         if not has_learned(result):
             self.say("That is too short to learn, or it learned nothing. Try a longer --steps.")
         self.say(
-            "Best model, from {moves:,} moves: greedy score {mean_score:.1f} on {board}, "
-            "{wins} of {games} won".format(**best)
+            "Best model, from {moves:,} moves: greedy score {mean_score:.1f} on {where}, "
+            "{wins} of {games} won".format(
+                **best, where=best["board"] + f" ({rules})" * bool(rules)
+            )
             + (f", {best['cut']} cut off." if best.get("cut") else ".")
         )
         self.say(f"Saved as {folder.best}{f' and {LATEST}' * copied}.")
@@ -159,7 +169,7 @@ def has_learned(result: dict[str, Any]) -> bool:
     return result["updates"] >= TOO_FEW_UPDATES and _best(result)["mean_score"] >= 1
 
 
-def suggest_next(result: Result) -> None:
+def suggest_next(result: Result, walls_as_typed: str | None) -> None:
     folder, config = RunFolder(result.folder.name), result.config
     model = [] if folder.is_published else ["--model", folder.path]
     further = "--init", folder.path, "--name", f"{folder.name}-more"
@@ -168,8 +178,9 @@ def suggest_next(result: Result) -> None:
     _suggest("Measure it", command("evaluate", *model))
     _suggest("See the curves", "tensorboard --logdir=runs")
     _suggest("Train further", command("train", *further))
-    if not folder.about()["init"]:
+    if not folder.about()["init"] and (walls_as_typed or not config.rules.board):
         afresh = presets.flags(config.changed(seed=config.seed + 1))
+        afresh = [walls_as_typed or word if word == config.walls else word for word in afresh]
         _suggest("Train afresh", command("train", *afresh))
 
 

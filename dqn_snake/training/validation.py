@@ -12,7 +12,7 @@ from dqn_checkpoint import Model
 from dqn_evaluation import GameResult, Match, Step, games_per_match, split_games, summarise
 from dqn_snake.game.engine import Boards
 from dqn_snake.game.records import Record
-from dqn_snake.game.rules import START_LENGTH
+from dqn_snake.game.rules import PLAIN, START_LENGTH
 from dqn_snake.game.strategy.traffic import lane_share
 from dqn_snake.inputs import Size, format_board
 from dqn_snake.training.config import Config
@@ -40,10 +40,12 @@ def trials(config: Config) -> tuple[Trial, ...]:
     """What to play. The first trial gives the figures that are shown."""
     if config.board:
         return tuple(Trial(size, rules=config.rules) for size in dict.fromkeys(config.board))
-    own = MIXES[config.mix].trials
-    levels = (level_under_rules(config.rules, trial.board, trial.rules) for trial in own)
-    changed = (t._replace(board=b, rules=r) for t, (b, r) in zip(own, levels, strict=True))
-    return tuple(dict.fromkeys(changed))
+    fitted = []
+    for trial in MIXES[config.mix].trials:
+        board, rules = level_under_rules(config.rules, trial.board, trial.rules)
+        goal = trial.goal if board == trial.board else None  # it was meant for odd sides
+        fitted.append(Trial(board, goal, trial.max_moves, rules))
+    return tuple(dict.fromkeys(fitted))
 
 
 def studied_board(config: Config) -> Size:
@@ -55,7 +57,8 @@ def merit(result: GameResult, trial: Trial) -> float:
 
     Speed does not count, unless the trial limits the moves: a few games cannot tell it from luck.
     """
-    goal = trial.goal or trial.board[0] * trial.board[1] - result.walls - START_LENGTH
+    full = trial.board[0] * trial.board[1] - result.walls - START_LENGTH
+    goal = min(trial.goal or full, full)
     return result.score / goal + (result.ending == "win")
 
 
@@ -94,6 +97,8 @@ def validate(model: Model, config: Config, go_on: Callable[[], bool]) -> Validat
     merits = [fmean(merit(game, trial) for game in games) for trial, (games, _) in played.items()]
     figures = summarise(results, first.board) | {"board": format_board(first.board)}
     figures |= study.figures(studied, config.gamma)
+    figures |= {"lane_share": None} if config.rules.cuts_lanes else {}
+    figures |= {"rules": str(first.rules) * (first.rules != PLAIN)}
     figures |= {"lane_board": format_board(board), "lane_games": games}
     return Validation(figures | {"merit": fmean(merits)}, last_board, game)
 

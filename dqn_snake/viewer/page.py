@@ -94,7 +94,7 @@ def _path(record: Record, course: Course) -> dict[str, Any]:
         "strides": np.diff(trail, prepend=0).tolist(),  # these pack far better than the cells
         "headings": course.faced.translate(TO_LETTERS).decode(),
         "meals": meals,
-        "foods": _food_spans(record, meals),
+        "foods": record.food_spans(),
         "firstLength": len(record.snake),
         "firstScore": len(record.snake) - START_LENGTH,
         "fullScore": record.open_cells - START_LENGTH,
@@ -104,14 +104,6 @@ def _path(record: Record, course: Course) -> dict[str, Any]:
         "won": record.ending == "win",
         "cause": cause(record.ending),
     }
-
-
-def _food_spans(record: Record, meals: list[int]) -> list[list[int]]:
-    """For each food: its x and y, the move that brought it, and the move that ate it."""
-    brought, eaten = [0] * record.first_foods + meals, dict(zip(record.eaten(), meals, strict=True))
-    never = len(record.headings) + 1
-    foods = record.foods[: len(brought)]
-    return [[*food, brought[n], eaten.get(n, never)] for n, food in enumerate(foods)]
 
 
 def _q_values(game: Replay) -> dict[str, Any]:

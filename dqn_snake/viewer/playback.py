@@ -10,9 +10,8 @@ from dqn_snake.baselines import Script
 from dqn_snake.game.engine import Boards
 from dqn_snake.game.geometry import REVERSE, TURNED, Point
 from dqn_snake.game.labels import Inputs
-from dqn_snake.game.moves import ENDINGS, RULE
 from dqn_snake.game.records import TAKEN, Record
-from dqn_snake.inputs import Size
+from dqn_snake.inputs import InputError, Size
 from dqn_snake.isolation import one_thread
 from dqn_snake.policy import SLOTS, Player, Policy
 from dqn_snake.progress import progress_bar
@@ -39,11 +38,8 @@ class Replay:
         """Played on from the position that was last shown, unless that lies ahead."""
         move, boards = self._shown if self._shown[0] <= self.move else self._start
         if move < self.move:
-            boards, record = boards.take(ONLY), self.record
-            foods = np.array(record.foods[boards.length[0] - len(record.snake) :])
-            boards.replay(np.frombuffer(record.headings[move : self.move], np.uint8), foods)
-            if self.at_end and record.ending == ENDINGS[RULE]:  # perhaps one in SnakeEnv.step
-                boards.games["ending"] = RULE
+            boards = boards.take(ONLY)
+            self.record.play_on(boards, move, self.move)
             self._shown = self.move, boards
         return boards
 
@@ -153,6 +149,10 @@ class LiveGame(Replay):
                 self.forward()
                 if self.move % 200 == 0:
                     bar.update(self.boards.length[0] - bar.n)
+        try:
+            self.record.check()
+        except InputError as error:
+            raise InputError(f"{error}; write your rule as an entry of RULES to see it") from None
         return self
 
     def with_food_at(self, point: Point) -> "LiveGame":

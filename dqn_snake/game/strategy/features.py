@@ -10,7 +10,7 @@ from dqn_snake.game.engine import Boards
 from dqn_snake.game.food import FOOD
 from dqn_snake.game.geometry import TURNED, Game, distance, neighbour
 from dqn_snake.game.groups import State
-from dqn_snake.game.moves import NEVER, tail_of
+from dqn_snake.game.moves import HAZARD, tail_of
 from dqn_snake.game.strategy.lanes import Pocket, fill_lane_exits, stranded_by
 from dqn_snake.game.strategy.search import (
     SEEN,
@@ -108,7 +108,7 @@ def _note_cell(game: Game, expiry: np.ndarray, cell: int, facts: np.ndarray) -> 
     for heading in range(4):
         beside = neighbour(game, cell, heading)
         life = expiry[beside] - game.clock
-        if expiry[beside] == NEVER:
+        if expiry[beside] >= HAZARD:
             hug += 0.25
         elif life > 0 and beside != game.head:
             hug += life / (life + _free_cells(game))
