@@ -15,6 +15,7 @@ from browsers import Chromium, Firefox
 from helpers import DATA, TINY, call, interrupted_at, refuse, snippets, succeed, train
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import Select
+from test_ways import rounds
 
 from dqn_checkpoint import BUNDLED, load_model
 from dqn_evaluation import play_games
@@ -61,7 +62,7 @@ def check_board(browser, record):
     assert link_colours.any(axis=1).all() and link_colours[0].sum() >= link_colours[-1].sum()
     assert cells[colours.any(axis=1)].tolist() == sorted(snake.tolist() + foods + walls)
     assert browser.text("score") == f"{boards.score[0]:,}"
-    assert float(browser.text("filled")[:-1]) == pytest.approx(100 * boards.filled[0], abs=0.051)
+    assert float(browser.text("filled")[:-1]) == pytest.approx(100 * boards.filled[0], abs=0.1)
 
 
 @pytest.fixture(scope="module")
@@ -257,6 +258,7 @@ def test_walls_wrapping_edges_and_all_foods(browser):
         browser.slide_to(int(move))
         check_board(browser, record)
     assert browser.text("full-score") == f"of {120 - len(record.walls) - 3}"
+    assert browser.text("size") == f"of {120 - len(record.walls)} cells"
     assert browser.part("board").value_of_css_property("outline-style") == "dashed"
 
 
@@ -269,6 +271,7 @@ def test_the_lanes_of_either_system_and_the_moves_that_leave_them(browser):
         snake = cells[2::-1].tolist()
         record = Record((6, 6), snake, [cells[3].tolist(), [3, 3]], headings, "stall")
         page.add(Replay(record).play_out(), "Game", "")
+    page.add(Replay(rounds()).play_out(), "Game", "")
     page.save("lanes.html")
     browser.visit("lanes.html")
     for game, cells in enumerate((path, path[:, ::-1])):
@@ -285,6 +288,14 @@ def test_the_lanes_of_either_system_and_the_moves_that_leave_them(browser):
         assert [mark == orange for mark in marks] == [False, True, False] and any(arrow)
         assert browser.text("on-lanes") == "87.5%" and "50%" in browser.text("about-lanes")
         browser.part("switch").click()
+
+    browser.press("nl")
+    browser.wait(lambda: browser.text("switch") == "Ways")
+    assert "Usual way 87.5%" in browser.texts("#figures")[0]
+    assert "usual way" in browser.text("about-lanes") and "50%" not in browser.text("about-lanes")
+    browser.slide_to(14)
+    mark, used, unused = browser.execute_script(COLOURS, [[1.14, 0.5], [2, 0.5], [4, 0.5]], 6)
+    assert mark == orange and any(used) and not any(unused)
 
 
 @in_both
@@ -317,7 +328,7 @@ def test_how_it_learned_on_a_phone(browser):
     assert browser.box("best")["x"] == pytest.approx(browser.box("curve")["x"] + 175, abs=12)
     browser.touch("curve", across=0.9)
     browser.touch("next")
-    browser.wait(lambda: browser.text("size") == "of 6 × 4")
+    browser.wait(lambda: browser.text("size") == "of 24 cells")
     assert browser.text("evaluation") == best, "the best, not the last"
 
 

@@ -1,37 +1,42 @@
-"""How closely a game keeps to one-way lanes. This only measures: no learner sees it.
+"""Which way a game travels over its cells. This only measures: no learner sees it.
 
 There are two systems of lanes: the one of lanes.py, and its mirror image, in which every lane is
 reversed. Each move follows exactly one of them, so aimless play follows each half of the time.
-"""
 
-from typing import NamedTuple
+Moves are given as the cells at which they begin, and their headings. `ways[x, y, heading]` is true
+where an arrow leaves a cell.
+"""
 
 import numpy as np
 
-from dqn_snake.game.engine import REVERSE
-from dqn_snake.game.lanes import lane_headings
-
-
-class Lanes(NamedTuple):
-    """A system of lanes. It repeats after two cells, so each field has two headings."""
-
-    columns: np.ndarray  # of the even and the odd columns
-    rows: np.ndarray
-
-    def followed(self, cells: np.ndarray, headings: np.ndarray) -> np.ndarray:
-        """Whether each move keeps to a lane. `cells` holds the x and y at which it begins."""
-        x, y = cells.T % 2
-        return (headings == self.columns[x]) | (headings == self.rows[y])
-
-
-def fitting_lanes(cells: np.ndarray, headings: np.ndarray) -> Lanes:
-    """The system that more of these moves follow."""
-    lanes = Lanes(*np.array([lane_headings(2, 2, n, n) for n in range(2)]).T)
-    if 2 * lanes.followed(cells, headings).sum() >= len(headings):
-        return lanes
-    return Lanes(REVERSE[lanes.columns], REVERSE[lanes.rows])
+from dqn_snake.game.geometry import DOWN, LEFT, RIGHT, UP
+from dqn_snake.inputs import Size
 
 
 def lane_share(cells: np.ndarray, headings: np.ndarray) -> float:
     """The share of the moves that follow the better-fitting system: from 0.5 to 1."""
-    return float(fitting_lanes(cells, headings).followed(cells, headings).mean())
+    followed = _on_lane(cells[:, 0], cells[:, 1], headings)
+    return float(max(followed.mean(), (~followed).mean()))
+
+
+def fitting_lanes(size: Size, cells: np.ndarray, headings: np.ndarray) -> np.ndarray:
+    """The ways of the system that more of these moves follow."""
+    ways = _on_lane(*np.indices((*size, 4)))
+    return ways if 2 * ways[*cells.T, headings].sum() >= len(headings) else ~ways
+
+
+def usual_ways(size: Size, cells: np.ndarray, headings: np.ndarray) -> np.ndarray:
+    """For each cell that was left, the one way by which it was left most often."""
+    counts = np.zeros((*size, 4), int)
+    np.add.at(counts, (*cells.T, headings), 1)
+    return (counts.argmax(axis=2, keepdims=True) == np.arange(4)) & (counts > 0)
+
+
+def cuts_lanes(walls: np.ndarray) -> bool:
+    """Lanes lead round walls only if these are whole 2 x 2 blocks on even coordinates."""
+    rows, columns = np.indices(walls.shape)
+    return bool((walls != walls[rows - rows % 2, columns - columns % 2]).any())
+
+
+def _on_lane(x: np.ndarray, y: np.ndarray, heading: np.ndarray) -> np.ndarray:
+    return (heading == np.where(x % 2, UP, DOWN)) | (heading == np.where(y % 2, RIGHT, LEFT))

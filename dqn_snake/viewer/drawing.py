@@ -7,7 +7,6 @@ import numpy as np
 from dqn_snake.game.engine import Boards
 from dqn_snake.game.geometry import DX, DY, Point
 from dqn_snake.game.picture import CRASH, LANE, OFF_LANE, PALETTE, cell_layout
-from dqn_snake.game.traffic import Lanes
 from dqn_snake.inputs import Size
 from dqn_snake.viewer.window import blit_centred, board_surface, pygame
 
@@ -17,7 +16,7 @@ PANEL, TRACK, TEXT, DIM = (22, 26, 31), (44, 51, 60), (228, 232, 236), (140, 150
 ACCENT, CHOSEN, INPUT = (40, 180, 175), (255, 200, 60), (150, 190, 255)
 WON, LOST = (120, 235, 110), tuple(PALETTE[CRASH].tolist())
 ARROW, AGAINST = (*PALETTE[LANE].tolist(), 115), tuple(PALETTE[OFF_LANE].tolist())
-SMALLEST_ARROW = 10  # pixels a cell; below that, arrows would only be a haze
+SMALLEST_ARROW = 6  # pixels a cell; below that, arrows would only be a haze
 
 
 @cache
@@ -86,7 +85,7 @@ class BoardView:
         box = self.cell(point % self.size if self.boards.wrap[0] else point).inflate(2, 2)
         pygame.draw.rect(self.screen, CHOSEN, box, max(1, min(3, int(self.pitch / 7))))
 
-    def draw_lanes(self, lanes: Lanes, against: list[tuple[np.ndarray, int]]) -> None:
+    def draw_lanes(self, arrows: np.ndarray, against: list[tuple[np.ndarray, int]]) -> None:
         """Faint arrows, and a mark on each move against them, given as a cell and a heading."""
         head = self.cell(self.boards.head[0]).clip(self.screen.get_rect())
         face = self.screen.subsurface(head).copy()
@@ -98,11 +97,13 @@ class BoardView:
                 inset = -2 * round(self.pitch / 5)
                 mark = self.cell(first).union(self.cell(second)).inflate(inset, inset)
                 self.screen.fill(AGAINST, mark)
-        self.screen.set_clip(None)
         if self.pitch >= SMALLEST_ARROW:
-            headings = tuple(lanes.columns.tolist()), tuple(lanes.rows.tolist())
-            arrows = _arrows(self.size, self.pitch, *headings, self.boards.walls()[0].tobytes())
-            self.screen.blit(arrows, np.subtract(self.cell((0, 0)).center, self.pitch / 2).tolist())
+            pictures = [_arrow(self.pitch, heading) for heading in range(4)]
+            corner = np.subtract(self.cell((0, 0)).center, pictures[0].get_rect().center)
+            places = (corner + self.pitch * arrows[:, :2]).round().tolist()
+            for heading, place in zip(arrows[:, 2], places, strict=True):
+                self.screen.blit(pictures[heading], place)
+        self.screen.set_clip(None)
         self.screen.blit(face, head)
 
     def box(self, width: int, height: int, inset: int = 0) -> pygame.Rect:
@@ -116,23 +117,12 @@ class BoardView:
         return box
 
 
-@lru_cache(maxsize=1)
-def _arrows(
-    size: Size, pitch: float, columns: tuple[int, int], rows: tuple[int, int], walls: bytes
-) -> pygame.Surface:
-    """An arrow between each two open cells that lie side by side."""
-    layer = pygame.Surface([round(side * pitch) for side in size], pygame.SRCALPHA)
-    is_open = ~np.frombuffer(walls, bool).reshape(size[::-1])
-    for y, x in np.argwhere(is_open[:-1] & is_open[1:]):
-        _arrow(layer, pitch * np.array([x + 0.5, y + 1]), pitch, columns[x % 2])
-    for y, x in np.argwhere(is_open[:, :-1] & is_open[:, 1:]):
-        _arrow(layer, pitch * np.array([x + 1, y + 0.5]), pitch, rows[y % 2])
-    return layer
-
-
-def _arrow(layer: pygame.Surface, middle: np.ndarray, pitch: float, heading: int) -> None:
-    along = np.array([DX[heading], DY[heading]])
-    tip, barb = middle.round() + round(0.26 * pitch) * along, max(2, round(0.12 * pitch))
+def _arrow(pitch: float, heading: int) -> pygame.Surface:
+    """It leads from a cell in the middle of the picture to the next one."""
+    picture = pygame.Surface((2 * round(pitch), 2 * round(pitch)), pygame.SRCALPHA)
+    along, barb = np.array([DX[heading], DY[heading]]), max(2, round(0.12 * pitch))
+    tip, width = round(pitch) + round(0.76 * pitch) * along, max(1, int(pitch / 28))
     ends = -round(0.52 * pitch) * along, barb * (along[::-1] - along), -barb * (along[::-1] + along)
     for end in ends:
-        pygame.draw.line(layer, ARROW, tip.tolist(), (tip + end).tolist(), max(1, int(pitch / 28)))
+        pygame.draw.line(picture, ARROW, tip.tolist(), (tip + end).tolist(), width)
+    return picture

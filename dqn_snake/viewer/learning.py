@@ -13,7 +13,7 @@ from dqn_snake.storage.files import CHECKPOINT, EVALUATIONS, GAMES, RESULT, read
 from dqn_snake.storage.formats import read_tensors
 from dqn_snake.viewer.page import Page
 from dqn_snake.viewer.playback import Replay
-from dqn_snake.viewer.wording import rounded
+from dqn_snake.viewer.wording import percent, rounded
 
 Figures = dict[str, Any]  # of one evaluation, as training stored them
 EARLIER_LANE_GAMES, EARLIER_LANE_BOARD = 16, (10, 10)  # of runs that did not store these
@@ -72,7 +72,7 @@ def _point(figures: Figures, model: Model, best: bool, records: dict[int, Record
     trained, games = figures["moves"], figures["games"]
     cells = math.prod(parse_board(figures["board"]))  # earlier releases had no walls
     cells = START_LENGTH + figures["full_score"] if "full_score" in figures else cells
-    filled = (START_LENGTH + figures["mean_score"]) / cells
+    filled = round((START_LENGTH + figures["mean_score"]) / cells, 12)  # so that all wins give 1
     where = _where(games, figures["board"])
     readings = [
         ("filled", "board filled, on average", filled, where),
@@ -83,12 +83,14 @@ def _point(figures: Figures, model: Model, best: bool, records: dict[int, Record
     if (share := figures.get("lane_share")) is not None:
         readings.append(("lanes", "moves on lanes", share, _where_on_lanes(figures, model)))
     notes = ["the best model"] * best + ["no game kept"] * (trained not in records)
-    keys = "line", "name", "share", "where"
     return {
         "trained": trained,
         "best": best,
         "heading": ", ".join([f"After {rounded(trained)} moves", *notes]),
-        "readings": [dict(zip(keys, reading, strict=True)) for reading in readings],
+        "readings": [
+            {"line": line, "name": name, "share": share, "text": percent(share), "where": where}
+            for line, name, share, where in readings
+        ],
     }
 
 

@@ -16,13 +16,13 @@ import numpy as np
 from dqn_checkpoint import Model
 from dqn_snake.game import picture
 from dqn_snake.game.engine import DIED
-from dqn_snake.game.records import LETTERS, TO_LETTERS, Record
+from dqn_snake.game.records import Record
 from dqn_snake.game.rules import START_LENGTH
 from dqn_snake.storage.files import check_output, write_bytes
 from dqn_snake.viewer.controls import SPEEDS, starting_speed
 from dqn_snake.viewer.course import Course
 from dqn_snake.viewer.playback import LiveGame, Replay
-from dqn_snake.viewer.wording import action_names, cause
+from dqn_snake.viewer.wording import action_names, cause, percent
 
 WEB = Path(__file__).with_name("web")
 MODULES = ("game", "board", "curve", "scrub", "view", "player")  # each after its imports
@@ -45,7 +45,7 @@ class Page:
         facts = _path(game.record, game.course) | values
         facts["died"] = bool(DIED[game.boards.ending[0]])
         packed = base64.b64encode(zlib.compress(_json(facts).encode())).decode()
-        self.actions = len(values["actionNames"]["U"]) if values else self.actions
+        self.actions = len(values["actionNames"][0]) if values else self.actions
         label += f": {cause(game.record.ending, short=True)}"
         label += "" if facts["won"] else f", score {game.boards.score[0]:,}"
         self.games.append(
@@ -85,22 +85,24 @@ def _path(record: Record, course: Course) -> dict[str, Any]:
     """All that the rules decided, so that the page needs none of them."""
     meals, width = record.meals(), record.board[0]
     trail = np.vstack([record.snake[:0:-1], course.heads]) @ (1, width)
-    lanes = course.lanes._asdict().items()
+    lengths = range(len(record.snake), len(record.snake) + len(meals) + 1)
     return {
         "board": record.board,
         "walls": record.walls,
         "wrap": record.wrap,
         "openCells": record.open_cells,
+        "fullScore": record.open_cells - START_LENGTH,
         "strides": np.diff(trail, prepend=0).tolist(),  # these pack far better than the cells
-        "headings": course.faced.translate(TO_LETTERS).decode(),
+        "headings": list(course.faced),
         "meals": meals,
         "foods": _food_spans(record, meals),
         "firstLength": len(record.snake),
         "firstScore": len(record.snake) - START_LENGTH,
-        "fullScore": record.open_cells - START_LENGTH,
-        "lanes": {name: [chr(LETTERS[n]) for n in headings] for name, headings in lanes},
-        "offLane": np.where(course.on_lane, b"0", b"1").tobytes().decode(),
-        "laneShare": course.lane_share,
+        "filled": [percent(length / record.open_cells) for length in lengths],
+        "laneName": course.name,
+        "arrows": course.arrows().tolist(),
+        "onLane": course.on_lane.astype(int).tolist(),
+        "laneShare": percent(course.on_lane.mean()),
         "won": record.ending == "win",
         "cause": cause(record.ending),
     }
@@ -123,7 +125,7 @@ def _q_values(game: Replay) -> dict[str, Any]:
         "hundredths": np.rint(100 * values).astype(np.int64).ravel().tolist(),
         "choices": game.choices.actions,
         "span": [min(0.0, values.min()), max(1e-6, values.max())],
-        "actionNames": {chr(letter): action_names(actions, n) for n, letter in enumerate(LETTERS)},
+        "actionNames": [action_names(actions, heading) for heading in range(4)],
     }
 
 

@@ -26,7 +26,7 @@ from dqn_snake.viewer.drawing import (
 from dqn_snake.viewer.playback import HumanGame, LiveGame, Replay
 from dqn_snake.viewer.state import starred, state_picture
 from dqn_snake.viewer.window import blit_centred, pygame
-from dqn_snake.viewer.wording import action_names, cause
+from dqn_snake.viewer.wording import action_names, cause, percent
 
 PANEL_WIDTHS = range(370, 700, 20)  # a large state gets a wider panel
 PANEL_HEIGHT, KEYS_HEIGHT, MARGIN, LINE = 660, 58, 12, 20
@@ -86,7 +86,7 @@ def _draw_board(view: BoardView, controls: Controls) -> None:
     game = controls.game
     if controls.show_lanes:
         against = game.course.moves_off_lane(game.move, view.boards.length[0])
-        view.draw_lanes(game.course.lanes, against)
+        view.draw_lanes(game.course.arrows(), against)
     if isinstance(game, HumanGame) and controls.show_hint and not game.at_end:
         view.mark_move(game.chosen_heading())
     if lines := banner_lines(controls):
@@ -138,12 +138,13 @@ def _figures(panel: pygame.Surface, controls: Controls, top: int) -> int:
     figures = {
         "score": f"{boards.score[0]:,} of {game.record.open_cells - START_LENGTH:,}",
         "game": f"{controls.number + 1} on {format_board(game.record.board)}",
-        "filled": f"{boards.filled[0]:.1%}",
+        "filled": percent(boards.filled[0]),
         "moves": f"{game.moves_made:,}",
         "speed": _speed_text(controls),
     }
-    if controls.show_lanes and (share := game.course.lane_share) is not None:
-        figures["lanes"] = f"{share:.1%} kept"
+    if controls.show_lanes and game.record.headings:
+        name, share = game.course.name, percent(game.course.on_lane.mean())
+        figures[name] = f"{share} kept" if name == "lanes" else f"{share} usual"
     for index, (name, value) in enumerate(figures.items()):
         x, y = MARGIN + index % 2 * 200, top + index // 2 * LINE
         write(panel, name, (x, y), DIM)

@@ -1,9 +1,8 @@
 // A position on a canvas. All lengths here are in cells.
 
-import { STEPS } from "./game.js";
+import { step } from "./game.js";
 
 const THICKNESS = 0.74;
-const SMALLEST_ARROW = 10; // pixels a cell; below that, arrows would only be a haze
 
 export function drawBoard(canvas, game, position, colours, withLanes) {
   const [width, height] = game.board;
@@ -53,37 +52,23 @@ function drawLanes(pen, game, { snake, offLane }, pitch, colours) {
   const links = snake.slice(1).map((cell, behind) => [snake[behind], cell]);
   const against = links.filter((_, behind) => offLane[behind]);
   drawLine(pen, against, THICKNESS / 2, colours.offLane);
-  if (pitch >= SMALLEST_ARROW) {
-    const margin = game.wrap ? 0 : 0.3 * pitch; // no arrow leads into the outer wall
-    pen.save();
-    pen.resetTransform();
-    pen.fillStyle = pen.createPattern(arrowTile(game.lanes, pitch, colours.lane), "repeat");
-    pen.globalAlpha = 0.42;
-    pen.fillRect(margin, margin, pen.canvas.width - 2 * margin, pen.canvas.height - 2 * margin);
-    pen.restore();
+  const { width, height } = pen.canvas;
+  if (game.arrowLayer?.width !== width) {
+    game.arrowLayer = new OffscreenCanvas(width, height); // too slow to draw for each move
+    const thickness = Math.min(Math.max(0.035, 1 / pitch), 0.12);
+    const faint = `${colours.lane}80`;
+    drawLine(penFor(game.arrowLayer, pitch), game.arrows.flatMap(arrow), thickness, faint);
   }
+  pen.drawImage(game.arrowLayer, -0.5, -0.5, ...game.board);
 }
 
-// The lanes repeat after two cells. An arrow leads from each cell to the next in its column and row.
-function arrowTile({ columns, rows }, pitch, colour) {
-  const tile = document.createElement("canvas");
-  tile.width = tile.height = 2 * pitch;
-  const arrows = [0, 1].flatMap((lane) =>
-    [-0.5, 0.5, 1.5].flatMap((along) => [
-      ...arrow(lane, along, STEPS[columns[lane]]),
-      ...arrow(along, lane, STEPS[rows[lane]]),
-    ]),
-  );
-  drawLine(penFor(tile, pitch), arrows, Math.max(0.035, 1 / pitch), colour);
-  return tile;
-}
-
-// The shaft and the point of an arrow whose middle is at x and y.
-function arrow(x, y, [dx, dy]) {
+// The shaft and the point of an arrow that leads from a cell to the next one.
+function arrow([x, y, heading]) {
+  const [dx, dy] = step(heading);
   const at = (along, across) => [x + along * dx - across * dy, y + along * dy + across * dx];
   return [
-    [at(-0.26, 0), at(0.26, 0)],
-    [at(0.12, -0.1), at(0.26, 0), at(0.12, 0.1)],
+    [at(0.24, 0), at(0.76, 0)],
+    [at(0.58, -0.14), at(0.76, 0), at(0.58, 0.14)],
   ];
 }
 

@@ -1,7 +1,6 @@
 // A run's learning curve: shares from 0 to 1 over the moves of training.
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [36, 326, 20, 154]; // of the plot, within the viewBox
-export const percent = new Intl.NumberFormat("en", { style: "percent", minimumFractionDigits: 1 });
 
 export class Curve {
   // `evaluations` and `ticks` come from learning.py.
@@ -28,9 +27,9 @@ export class Curve {
     this.cursor.setAttribute("visibility", evaluation ? "visible" : "hidden");
     this.cursor.setAttribute("transform", `translate(${this.x(evaluation?.trained ?? 0)})`);
     const { readings } = evaluation ?? this.evaluations.at(-1);
-    const rows = readings.flatMap(({ line, name, share, where }, number) => {
+    const rows = readings.flatMap(({ line, name, text, where }, number) => {
       const row = element("p", name, line);
-      row.append(element("span", evaluation ? percent.format(share) : "–"));
+      row.append(element("span", evaluation ? text : "–"));
       return where === readings[number - 1]?.where ? [row] : [element("h3", where), row];
     });
     this.legend.replaceChildren(...rows);

@@ -1,6 +1,8 @@
 // A game as page.py packed it. Python has applied the rules: this only looks positions up.
 
-export const STEPS = { U: [0, -1], D: [0, 1], L: [-1, 0], R: [1, 0] };
+const DX = [0, 0, -1, 1]; // by heading
+const DY = [-1, 1, 0, 0];
+export const step = (heading) => [DX[heading], DY[heading]];
 
 export async function unpack(packed) {
   const letters = atob(packed);
@@ -36,10 +38,11 @@ class Game {
     return {
       snake,
       // Whether each cell of the snake was entered against the lanes.
-      offLane: snake.map((_, behind) => this.offLane[steps - 1 - behind] === "1"),
-      facing: STEPS[this.headings[move]],
+      offLane: snake.map((_, behind) => this.onLane[steps - 1 - behind] === 0),
+      facing: step(this.headings[move]),
       foods: this.foods.filter(([, , from, until]) => from <= move && move < until),
       score: this.firstScore + eaten,
+      filled: this.filled[eaten],
       dead: this.died && move === this.moves,
     };
   }

@@ -1,7 +1,6 @@
 // Writes a game and a position into the page. Whatever came from Python goes in as text.
 
 import { drawBoard } from "./board.js";
-import { percent } from "./curve.js";
 
 export const byId = (id) => document.getElementById(id);
 export const count = new Intl.NumberFormat("en");
@@ -9,9 +8,10 @@ export const count = new Intl.NumberFormat("en");
 export function showGame(game) {
   byId("move").max = game.moves;
   byId("full-score").textContent = `of ${count.format(game.fullScore)}`;
-  byId("size").textContent = `of ${game.board.join(" × ")}`;
+  byId("size").textContent = `of ${count.format(game.openCells)} cells`;
   byId("all-moves").textContent = `of ${count.format(game.moves)}`;
-  byId("on-lanes").textContent = percent.format(game.laneShare);
+  byId("on-lanes").textContent = game.laneShare;
+  document.body.className = `with-${game.laneName}`;
   byId("ending").classList.toggle("won", game.won);
   const actions = game.hundredths ? game.actions(0) : [];
   byId("actions").replaceChildren(...actions.map(() => byId("action").content.cloneNode(true)));
@@ -23,7 +23,7 @@ export function showMove(game, move, colours) {
   drawBoard(byId("board"), game, position, colours, byId("lanes").checked);
   byId("move").value = move;
   byId("score").textContent = count.format(position.score);
-  byId("filled").textContent = percent.format(position.snake.length / game.openCells);
+  byId("filled").textContent = position.filled;
   byId("moves").textContent = count.format(move);
   byId("ending").textContent = move === game.moves ? game.cause : "";
   if (game.hundredths) {
