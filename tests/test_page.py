@@ -130,6 +130,7 @@ def test_the_board_and_the_q_values_are_the_engines_and_the_networks(browser):
     assert not browser.find_elements("css selector", ".chosen")
 
 
+@in_both
 def test_keys_and_mouse(browser):
     succeed("play", "--agent lanes --board 6x6 --seed 1 --games 2 --html game.html")
     first, second = (each.record for each in play_games(AGENTS["lanes"], (6, 6), 2, 1, record=True))
@@ -137,8 +138,12 @@ def test_keys_and_mouse(browser):
     assert not browser.part("values").is_displayed(), "a script has no Q-values"
     browser.press(Keys.LEFT, Keys.RIGHT * 3, Keys.LEFT)
     browser.part("forward").click()
+    browser.press(Keys.ENTER)
+    assert browser.move == 4
     browser.press(Keys.SPACE)
-    assert browser.move == 4 and not browser.playing, "Space presses the button that has the focus"
+    assert browser.playing, "Space is not the button's, though that has the focus"
+    browser.press(Keys.SPACE)
+    assert not browser.playing
     browser.part("slider").click()
     assert browser.move == pytest.approx(len(first.headings) / 2, abs=2)
     ActionChains(browser, duration=0).drag_and_drop_by_offset(
@@ -146,22 +151,26 @@ def test_keys_and_mouse(browser):
     ).perform()
     assert 0.6 < browser.move / len(first.headings) < 0.9
     check_board(browser, first)
-    for button, move in (("end", len(first.headings)), ("start", 0)):
+    for button, move in (("start", 0), ("end", len(first.headings))):
         browser.part(button).click()
         assert browser.move == move
 
-    browser.press("n")
-    browser.wait(lambda: browser.game == 1)
+    browser.press(Keys.SPACE)
+    browser.wait(lambda: browser.game == 1)  # from a game's end, it goes on to the next
+    browser.press(Keys.HOME)
     check_board(browser, second)
     browser.part("previous").click()
-    browser.wait(lambda: not browser.part("previous").is_enabled())
+    browser.wait(lambda: browser.part("previous").get_dom_attribute("aria-disabled") == "true")
     speed = Select(browser.part("speed"))
     for keys, shown in (("++-", "30 / s"), (Keys.UP, "30 / s"), ("0", "Auto")):
         browser.press(keys)
         assert speed.first_selected_option.text == shown
-    browser.part("game").send_keys(Keys.END)
-    browser.wait(lambda: browser.game == 1 and not browser.part("next").is_enabled())
-    assert browser.move == 0, "End belongs to the list that has the focus"
+    browser.part("game").send_keys(Keys.DOWN)
+    browser.wait(lambda: browser.game == 1)
+    browser.press(Keys.END, Keys.LEFT, "l", Keys.HOME, Keys.RIGHT)
+    assert (browser.game, browser.move) == (1, 1) and browser.text("about-lanes")
+    browser.part("speed").send_keys(Keys.DOWN, Keys.RIGHT, Keys.RIGHT)
+    assert browser.move == 3 and speed.first_selected_option.text == "1 / s"
 
 
 @in_both
@@ -287,10 +296,10 @@ def test_the_lanes_of_either_system_and_the_moves_that_leave_them(browser):
         *marks, arrow = browser.execute_script(COLOURS, points, 6)
         assert [mark == orange for mark in marks] == [False, True, False] and any(arrow)
         assert browser.text("on-lanes") == "87.5%" and "50%" in browser.text("about-lanes")
-        browser.part("switch").click()
+        browser.part("lanes").click()
 
     browser.press("nl")
-    browser.wait(lambda: browser.text("switch") == "Ways")
+    browser.wait(lambda: browser.text("lanes") == "Ways")
     assert "Usual way 87.5%" in browser.texts("#figures")[0]
     assert "usual way" in browser.text("about-lanes") and "50%" not in browser.text("about-lanes")
     browser.slide_to(14)
@@ -304,7 +313,7 @@ def test_how_it_learned_on_a_phone(browser):
     succeed("play", "--model runs/mine --board 6x4 --html page.html")
     browser.visit("page.html", 390, 720)
     assert browser.title == "How 'mine' learned" and "after 128 moves" in browser.text("about")
-    assert browser.part("lanes").is_selected() and "A lane is" in browser.text("about-lanes")
+    assert "A lane is" in browser.text("about-lanes")
     assert browser.texts("#legend > *") == [
         "In 20 greedy games on 6x6",
         "board filled, on average 8.3%",
@@ -351,7 +360,7 @@ def test_the_board_the_buttons_and_the_q_values_fit_and_stay_put(browser, size):
     page.add(LiveGame(load_model("tutorial"), (12, 4), 0, 0).play_out(), "Wide", "Long text. " * 8)
     page.save("page.html")
     browser.visit("page.html", *size)
-    parts = "screen", "next", "start", "play", "end", "speed", "switch", "ending", "values"
+    parts = "screen", "next", "start", "play", "end", "speed", "lanes", "ending", "values"
     before = {part: browser.box(part) for part in parts}
     for box in [*before.values(), browser.box("board")]:
         assert box["left"] >= 0 and box["right"] <= size[0] and box["bottom"] <= size[1]

@@ -12,7 +12,7 @@ const THUMB = 16; // pixels: the width of the slider's knob
 const data = JSON.parse(byId("data").textContent);
 const curve =
   data.curve && new Curve(byId("curve"), byId("evaluation"), byId("legend"), data.curve);
-let [game, move, playing] = [null, 0, false];
+let [game, move, playing, withLanes] = [null, 0, false, false];
 let [shown, wanted] = [-1, -1]; // indices of games. They differ while one is being unpacked.
 let owed = 0; // the part of a move that time has paid for; at the end, the seconds of rest
 let frame = 0;
@@ -26,8 +26,9 @@ async function choose(index) {
   if (index === wanted) {
     [game, shown] = [unpacked, index];
     byId("game").selectedIndex = index;
-    byId("previous").disabled = index === 0;
-    byId("next").disabled = index === data.games.length - 1;
+    // Not `disabled`: such a button would swallow the keys while it has the focus.
+    byId("previous").setAttribute("aria-disabled", index === 0);
+    byId("next").setAttribute("aria-disabled", index === data.games.length - 1);
     byId("about").textContent = data.games[index].about;
     curve?.mark(data.games[index].evaluation);
     showGame(game);
@@ -36,7 +37,7 @@ async function choose(index) {
 }
 
 function draw() {
-  showMove(game, move, data.colours);
+  showMove(game, move, data.colours, withLanes);
 }
 
 function seek(target) {
@@ -60,7 +61,11 @@ function setPlaying(on) {
 
 function togglePlaying() {
   if (!playing && move === game.moves) {
-    seek(0);
+    if (shown === data.games.length - 1) {
+      seek(0);
+    } else {
+      choose(shown + 1);
+    }
   }
   setPlaying(!playing);
 }
@@ -102,8 +107,15 @@ function tick(then, now) {
   }
 }
 
-function showLanes() {
-  byId("about-lanes").hidden = !byId("lanes").checked;
+function setLanes(on) {
+  withLanes = on;
+  byId("lanes").setAttribute("aria-pressed", on);
+  byId("about-lanes").hidden = !on;
+}
+
+function toggleLanes() {
+  setLanes(!withLanes);
+  byId("about-lanes").scrollIntoView({ block: "nearest" });
   draw();
 }
 
@@ -117,18 +129,17 @@ const KEYS = {
   0: () => setSpeed(0),
   home: () => jump(0),
   end: () => jump(game.moves),
-  l: () => byId("lanes").click(),
+  l: toggleLanes,
   p: () => choose(wanted - 1),
   n: () => choose(wanted + 1),
 };
 
-// A control that has the focus keeps the keys that it has on any page.
+// These keys do the same wherever the focus is. Controls are worked by Enter, Up and Down.
 function press(event) {
-  const key = event.key.toLowerCase();
-  const taken = event.target.matches(key === " " ? "select, button, #lanes" : "select");
-  if (KEYS[key] && !(taken || event.altKey || event.ctrlKey || event.metaKey)) {
+  const action = KEYS[event.key.toLowerCase()];
+  if (action && !(event.altKey || event.ctrlKey || event.metaKey)) {
     event.preventDefault();
-    KEYS[key]();
+    action();
   }
 }
 
@@ -151,7 +162,7 @@ function fillIn() {
   byId("game").append(...data.games.map((each) => new Option(each.label)));
   byId("chooser").hidden = byId("game-keys").hidden = data.games.length < 2;
   byId("learning").hidden = !curve;
-  byId("lanes").checked = Boolean(curve);
+  setLanes(Boolean(curve));
   byId("values").hidden = !data.actions;
   byId("values").dataset.actions = data.actions;
   document.documentElement.classList.toggle("learning", Boolean(curve));
@@ -167,7 +178,7 @@ function listen() {
     end: KEYS.end,
     previous: KEYS.p,
     next: KEYS.n,
-    lanes: showLanes,
+    lanes: toggleLanes,
   };
   for (const [id, action] of Object.entries(clicks)) {
     byId(id).addEventListener("click", action);
@@ -193,6 +204,5 @@ if (frameElement?.matches(".dqn-snake")) {
 }
 fillIn();
 await choose(0);
-showLanes();
 listen();
 setPlaying(!matchMedia("(prefers-reduced-motion: reduce)").matches);

@@ -18,9 +18,9 @@ export function showGame(game) {
   byId("no-values").hidden = actions.length > 0;
 }
 
-export function showMove(game, move, colours) {
+export function showMove(game, move, colours, withLanes) {
   const position = game.position(move);
-  drawBoard(byId("board"), game, position, colours, byId("lanes").checked);
+  drawBoard(byId("board"), game, position, colours, withLanes);
   byId("move").value = move;
   byId("score").textContent = count.format(position.score);
   byId("filled").textContent = position.filled;
