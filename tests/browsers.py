@@ -69,6 +69,19 @@ class Browser:
         finger.perform()
         return self.execute_script("return scrollY") - scrolled
 
+    def pinch(self, name):
+        """Spread two fingers sideways from the middle of a part."""
+        self.execute_script("arguments[0].scrollIntoView({block: 'nearest'})", self.part(name))
+        box, hand = self.box(name), ActionBuilder(self)
+        for side in (-1, 1):
+            finger = hand.add_pointer_input("touch", f"finger {side}")
+            x, y = box["x"] + box["width"] / 2, int(box["y"] + box["height"] / 2)
+            finger.create_pointer_move(0, int(x + 20 * side), y)
+            finger.create_pointer_down(button=0)
+            finger.create_pointer_move(0, int(x + 34 * side), y)
+            finger.create_pointer_up(0)
+        hand.perform()
+
     def slide_to(self, move):
         script = "arguments[0].value = arguments[1]; arguments[0].dispatchEvent(new Event('input'))"
         self.execute_script(script, self.part("move"), move)
@@ -80,6 +93,10 @@ class Browser:
     @property
     def game(self):
         return self.part("game").get_property("selectedIndex")
+
+    @property
+    def evaluation(self):
+        return self.texts("#legend h2")[0]
 
     @property
     def playing(self):

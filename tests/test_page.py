@@ -82,7 +82,7 @@ def browser(request, started):
 in_both = pytest.mark.parametrize("browser", [Chromium, Firefox], indirect=True)
 
 
-def kept_run(stored_in="evaluations.jsonl"):
+def kept_run(stored_in="evaluations.jsonl", **changes):
     """A run's folder with four evaluations. Three kept a game, by ever better scripts."""
     folder = Path("runs", "mine")
     folder.mkdir(parents=True)
@@ -97,7 +97,7 @@ def kept_run(stored_in="evaluations.jsonl"):
         (750_000, 24, 10, 5, 0.9, True),
         (1_500_000, 6, 0, 0, 1, False),
     ]
-    rows = [dict(zip(keys, row, strict=True), board="6x6", games=20) for row in figures]
+    rows = [dict(zip(keys, row, strict=True), board="6x6", games=20) | changes for row in figures]
     if stored_in == "evaluations.jsonl":
         lines = [json.dumps(row | {"lane_board": "8x8", "lane_games": 3}) + "\n" for row in rows]
         (folder / stored_in).write_text("".join(lines))
@@ -315,15 +315,17 @@ def test_how_it_learned_on_a_phone(browser):
     assert browser.title == "How 'mine' learned" and "after 128 moves" in browser.text("about")
     assert "A lane is" in browser.text("about-lanes")
     assert browser.texts("#legend > *") == [
+        "After 128 moves",
         "In 20 greedy games on 6x6",
         "board filled, on average 8.3%",
         "games won 0.0%",
+        "games cut off before their end 0.0%",
         "In 3 greedy games on 8x8",
         "moves on lanes 50.0%",
     ]
     assert browser.texts("#game option")[0].startswith("After 128: hit a wall")
     browser.press("ln")
-    browser.wait(lambda: browser.texts("#legend span") == ["50.0%", "25.0%", "60.0%"])
+    browser.wait(lambda: browser.texts("#legend span") == ["50.0%", "25.0%", "0.0%", "60.0%"])
     browser.press(Keys.END)
     check_board(browser, records[1])
 
@@ -331,14 +333,19 @@ def test_how_it_learned_on_a_phone(browser):
     browser.wait(lambda: browser.game == 2)
     browser.slide_to(100)
     check_board(browser, records[2])
-    browser.touch("curve", across=0.9, drag=(-130, 0))
+    browser.find_element("css selector", "[role=button] text").click()  # the words "best model"
     best = "After 750k moves, the best model, no game kept"
-    assert browser.text("evaluation") == best and "cut off" in browser.text("legend")
+    assert browser.evaluation == best and "their end 25.0%" in browser.texts("#legend")[0]
     assert browser.box("best")["x"] == pytest.approx(browser.box("curve")["x"] + 175, abs=12)
+    browser.find_elements("css selector", "[role=button]")[0].send_keys(Keys.ENTER)
+    browser.wait(lambda: browser.game == 0)
+    browser.press(Keys.TAB, Keys.TAB, Keys.ENTER)
+    assert browser.evaluation == best, "the keyboard reaches an evaluation that has no game"
     browser.touch("curve", across=0.9)
+    browser.wait(lambda: browser.game == 2)
     browser.touch("next")
     browser.wait(lambda: browser.text("size") == "of 24 cells")
-    assert browser.text("evaluation") == best, "the best, not the last"
+    assert browser.evaluation == best, "the best, not the last"
 
 
 @in_both
@@ -346,12 +353,15 @@ def test_a_thumb_on_the_curve_or_the_slider_only_scrolls(browser):
     kept_run()
     show("mine", board=4).save("page.html")
     browser.visit("page.html", 390, 720)
-    heading = browser.text("evaluation")
+    heading = browser.evaluation
     scrolled = browser.touch("slider", 0.8, (6, -90)), browser.touch("curve", 0.9, (-6, 90))
-    assert (browser.game, browser.move, browser.text("evaluation")) == (0, 0, heading)
+    assert (browser.game, browser.move, browser.evaluation) == (0, 0, heading)
     assert scrolled[0] > 0 > scrolled[1] or isinstance(browser, Firefox), "its driver cannot scroll"
     browser.touch("slider", 0.1, (150, 5))
-    assert browser.move > 0, "sideways, it drags"
+    assert (move := browser.move) > 0, "sideways, it drags"
+    browser.pinch("slider")
+    browser.pinch("curve")
+    assert (browser.game, browser.move, browser.evaluation) == (0, move, heading)
 
 
 @pytest.mark.parametrize("size", [(390, 720), (360, 640), (844, 390), (700, 900), (740, 800)])
@@ -398,6 +408,13 @@ def test_a_run_of_an_earlier_release(stored_in):
     assert [game["evaluation"] for game in page.games] == [0, 1, 3, 2]
     assert points[0]["readings"][-1]["where"] == "In 16 greedy games on 10x10"
     assert [label for _, label in page.curve["ticks"]] == ["0", "500k", "1M", "1.5M"]
+
+
+def test_the_curve_names_the_rules_and_has_no_line_for_lanes_that_were_not_measured():
+    kept_run(lane_share=None, rules="rocks")
+    for point in show("mine", board=4).curve["evaluations"]:
+        assert [reading["line"] for reading in point["readings"]] == ["filled", "wins", "cut"]
+        assert point["readings"][0]["where"] == "In 20 greedy games on 6x6 (rocks)"
 
 
 def test_a_killed_run_claims_no_best_and_only_a_named_run_has_a_curve():

@@ -28,7 +28,10 @@ def add_learning(page: Page, folder: Path, model: Model) -> int | None:
         best = max((place for place, each in enumerate(stored) if each["best"]), default=None)
         if max(records, default=0) > max(places, default=0):
             best = None  # the run was killed, and best.pth may be from an evaluation that is lost
-        points = [_point(each, model, n == best, records) for n, each in enumerate(stored)]
+        points, some_cut = [], any(each.get("cut") for each in stored)
+        for place, figures in enumerate(stored):
+            readings = _readings(figures, model, some_cut)
+            points.append(_point(figures["moves"], readings, place == best, records))
     except InputError:
         raise
     except (LookupError, TypeError, ValueError):
@@ -67,31 +70,32 @@ def _kept_games(path: Path) -> dict[int, Record]:
     return dict(sorted({record.line["trained"]: record for record in records}.items()))
 
 
-def _point(figures: Figures, model: Model, best: bool, records: dict[int, Record]) -> Figures:
+def _point(moves: int, readings: list[Figures], best: bool, records: dict[int, Record]) -> Figures:
     """One evaluation, as curve.js takes it."""
-    trained, games = figures["moves"], figures["games"]
+    notes = ["the best model"] * best + ["no game kept"] * (moves not in records)
+    heading = ", ".join([f"After {rounded(moves)} moves", *notes])
+    return {"trained": moves, "best": best, "heading": heading, "readings": readings}
+
+
+def _readings(figures: Figures, model: Model, with_cut: bool) -> list[Figures]:
+    """One evaluation's place on each line of the curve."""
+    games, rules = figures["games"], figures.get("rules")
     cells = math.prod(parse_board(figures["board"]))  # earlier releases had no walls
     cells = START_LENGTH + figures["full_score"] if "full_score" in figures else cells
     filled = round((START_LENGTH + figures["mean_score"]) / cells, 12)  # so that all wins give 1
-    where = _where(games, figures["board"])
+    where = _where(games, figures["board"]) + f" ({rules})" * bool(rules)
     readings = [
         ("filled", "board filled, on average", filled, where),
         ("wins", "games won", figures["wins"] / games, where),
     ]
-    if figures.get("cut"):
+    if with_cut:
         readings.append(("cut", "games cut off before their end", figures["cut"] / games, where))
     if (share := figures.get("lane_share")) is not None:
         readings.append(("lanes", "moves on lanes", share, _where_on_lanes(figures, model)))
-    notes = ["the best model"] * best + ["no game kept"] * (trained not in records)
-    return {
-        "trained": trained,
-        "best": best,
-        "heading": ", ".join([f"After {rounded(trained)} moves", *notes]),
-        "readings": [
-            {"line": line, "name": name, "share": share, "text": percent(share), "where": where}
-            for line, name, share, where in readings
-        ],
-    }
+    return [
+        {"line": line, "name": name, "share": share, "text": percent(share), "where": where}
+        for line, name, share, where in readings
+    ]
 
 
 def _where_on_lanes(figures: Figures, model: Model) -> str:

@@ -3,43 +3,31 @@
 const [LEFT, RIGHT, TOP, BOTTOM] = [36, 326, 20, 154]; // of the plot, within the viewBox
 
 export class Curve {
-  // `evaluations` and `ticks` come from learning.py.
-  constructor(svg, heading, legend, { evaluations, ticks }) {
-    Object.assign(this, { svg, heading, legend, evaluations });
+  // `evaluations` and `ticks` come from learning.py. `choose` gets the index of an evaluation.
+  constructor(svg, legend, { evaluations, ticks }, choose) {
+    Object.assign(this, { svg, legend, evaluations });
     this.drawAxes(ticks);
-    this.cursor = this.add("line", { class: "cursor", y1: TOP, y2: BOTTOM });
     const readings = evaluations.flatMap(({ trained, readings }) =>
       readings.map((reading) => ({ ...reading, trained })),
     );
     for (const line of new Set(readings.map((reading) => reading.line))) {
       this.drawLine(readings.filter((reading) => reading.line === line));
     }
-    const best = evaluations.find((evaluation) => evaluation.best);
-    if (best) {
-      this.markBest(this.x(best.trained));
-    }
+    this.buttons = evaluations.map((_, index) => this.addButton(index, () => choose(index)));
   }
 
   // Point at the evaluation with this index and list its figures, or at none.
   mark(index) {
-    const evaluation = this.evaluations[index];
-    this.heading.textContent = evaluation?.heading ?? "The run's evaluations";
-    this.cursor.setAttribute("visibility", evaluation ? "visible" : "hidden");
-    this.cursor.setAttribute("transform", `translate(${this.x(evaluation?.trained ?? 0)})`);
-    const { readings } = evaluation ?? this.evaluations.at(-1);
+    this.buttons.forEach((button, number) => {
+      button.classList.toggle("marked", number === index);
+    });
+    const { heading = "", readings = [] } = this.evaluations[index] ?? {};
     const rows = readings.flatMap(({ line, name, text, where }, number) => {
       const row = element("p", name, line);
-      row.append(element("span", evaluation ? text : "–"));
+      row.append(element("span", text));
       return where === readings[number - 1]?.where ? [row] : [element("h3", where), row];
     });
-    this.legend.replaceChildren(...rows);
-  }
-
-  // The index of the evaluation that is nearest to a pointer.
-  nearest({ clientX }) {
-    const { x } = new DOMPoint(clientX).matrixTransform(this.svg.getScreenCTM().inverse());
-    const distances = this.evaluations.map(({ trained }) => Math.abs(this.x(trained) - x));
-    return distances.indexOf(Math.min(...distances));
+    this.legend.replaceChildren(element("h2", heading), ...rows);
   }
 
   x(moves) {
@@ -70,11 +58,26 @@ export class Curve {
     }
   }
 
-  // A triangle above the plot, with its name on the side that has room.
-  markBest(x) {
-    this.add("path", { id: "best", class: "best", d: `M${x} ${TOP - 5}l-5 -9h10z` });
-    const [beside, anchor] = x > (LEFT + RIGHT) / 2 ? [x - 9, "end"] : [x + 9, "start"];
-    this.label("best model", beside, TOP - 6, anchor).classList.add("best");
+  // The strip of the plot that is nearest to one evaluation.
+  addButton(index, action) {
+    const { trained, heading, best } = this.evaluations[index];
+    const [before, after] = [this.evaluations[index - 1], this.evaluations[index + 1]];
+    const x = this.x(trained);
+    const left = before ? (this.x(before.trained) + x) / 2 : LEFT - 12;
+    const right = after ? (x + this.x(after.trained)) / 2 : RIGHT + 12;
+    const button = this.add("g", { role: "button", tabindex: 0, "aria-label": heading });
+    button.append(
+      this.add("rect", { x: left, y: TOP - 4, width: right - left, height: BOTTOM - TOP + 8 }),
+      this.add("line", { x1: x, x2: x, y1: TOP, y2: BOTTOM }),
+    );
+    if (best) {
+      const [beside, anchor] = x > (LEFT + RIGHT) / 2 ? [x - 9, "end"] : [x + 9, "start"];
+      button.append(this.add("path", { id: "best", d: `M${x} ${TOP - 5}l-5 -9h10z` }));
+      button.append(this.label("best model", beside, TOP - 6, anchor));
+    }
+    button.addEventListener("click", action);
+    button.addEventListener("keydown", ({ key }) => key === "Enter" && action());
+    return button;
   }
 
   label(text, x, y, anchor) {

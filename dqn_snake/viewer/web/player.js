@@ -10,8 +10,7 @@ const RAMP = 80; // moves in which the automatic speed gains its starting value
 const THUMB = 16; // pixels: the width of the slider's knob
 
 const data = JSON.parse(byId("data").textContent);
-const curve =
-  data.curve && new Curve(byId("curve"), byId("evaluation"), byId("legend"), data.curve);
+const curve = data.curve && new Curve(byId("curve"), byId("legend"), data.curve, chooseEvaluation);
 let [game, move, playing, withLanes] = [null, 0, false, false];
 let [shown, wanted] = [-1, -1]; // indices of games. They differ while one is being unpacked.
 let owed = 0; // the part of a move that time has paid for; at the end, the seconds of rest
@@ -149,8 +148,7 @@ function pointAtSlider({ clientX }) {
 }
 
 // An evaluation without a kept game still has its figures.
-function pointAtCurve(event) {
-  const evaluation = curve.nearest(event);
+function chooseEvaluation(evaluation) {
   curve.mark(evaluation);
   choose(data.games.findIndex((each) => each.evaluation === evaluation));
 }
@@ -162,7 +160,7 @@ function fillIn() {
   byId("game").append(...data.games.map((each) => new Option(each.label)));
   byId("chooser").hidden = byId("game-keys").hidden = data.games.length < 2;
   byId("learning").hidden = !curve;
-  setLanes(Boolean(curve));
+  setLanes(Boolean(byId("curve").querySelector(".lanes")));
   byId("values").hidden = !data.actions;
   byId("values").dataset.actions = data.actions;
   document.documentElement.classList.toggle("learning", Boolean(curve));
@@ -183,7 +181,6 @@ function listen() {
   for (const [id, action] of Object.entries(clicks)) {
     byId(id).addEventListener("click", action);
   }
-  scrub(byId("curve"), pointAtCurve);
   scrub(byId("slider"), pointAtSlider);
   byId("move").addEventListener("input", ({ target }) => jump(target.valueAsNumber));
   byId("game").addEventListener("change", ({ target }) => choose(target.selectedIndex));

@@ -1,4 +1,4 @@
-// Pointing along the slider or the curve, in a way that leaves a thumb free to scroll.
+// Pointing along the slider in a way that leaves a thumb free to scroll.
 
 const SIDEWAYS = 12; // pixels that a finger must travel before it counts as dragging
 
@@ -7,7 +7,8 @@ export function scrub(element, point) {
   let [down, dragging] = [null, false];
   element.addEventListener("click", point);
   element.addEventListener("pointerdown", (event) => {
-    [down, dragging] = [event, event.pointerType === "mouse"];
+    // A second finger makes it a pinch.
+    [down, dragging] = [event.isPrimary && event, event.pointerType === "mouse"];
     element.setPointerCapture(event.pointerId);
   });
   element.addEventListener("pointermove", (event) => {
