@@ -51,7 +51,14 @@ class Browser:
         return [" ".join(text.split()) for text in self.execute_script(script, selector)]
 
     def box(self, name):
-        return self.execute_script("return arguments[0].getBoundingClientRect()", self.part(name))
+        script = "return document.getElementById(arguments[0]).getBoundingClientRect()"
+        return self.execute_script(script, name)
+
+    def in_view(self, name):
+        box = self.box(name)
+        width, height = self.execute_script("return [innerWidth, innerHeight]")
+        across = 0 <= box["left"] < box["right"] <= width
+        return across and 0 <= box["top"] < box["bottom"] <= height + 1
 
     def press(self, *keys):
         ActionChains(self, duration=0).send_keys(*keys).perform()

@@ -5,6 +5,7 @@ import re
 import shutil
 from contextlib import ExitStack
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -180,7 +181,7 @@ def test_it_plays_on_into_a_last_game_that_is_slow_to_unpack(browser):
     page.add(Replay(record := tour(12_000)).play_out(), "Game 2", "")
     page.save("games.html")
     browser.visit("games.html")
-    assert browser.texts("option")[-2:] == ["Game 1: hit a wall, score 0", "Game 2: won"]
+    assert browser.texts("#game option") == ["Game 1: hit a wall, score 0", "Game 2: won"]
     browser.execute_script("""
         const { json } = Response.prototype;
         Response.prototype.json = async function () {
@@ -219,6 +220,20 @@ def test_a_long_win_is_small_and_fits_a_phone(browser):
     check_board(browser, record)
     assert browser.text("filled") == "100.0%"
 
+    browser.resize(320, 568)
+    figures = browser.execute_script("""
+        return [...document.querySelectorAll("dl div")].map((figure) => {
+            const text = document.createRange();
+            text.selectNodeContents(figure);
+            return text.getBoundingClientRect();
+        });
+    """)
+    assert len(figures) == 4 and all(b["left"] - a["right"] > 4 for a, b in pairwise(figures))
+
+    browser.resize(730, 650)
+    browser.press(Keys.HOME, "l")
+    assert any(browser.execute_script(COLOURS, [[20.5, 15]], 40)[0]), "small cells have arrows"
+
 
 def headings_along(cells):
     steps = np.diff(cells, axis=0)
@@ -247,7 +262,8 @@ def test_a_name_stays_text_and_a_recorded_reversal_goes_straight_on(browser):
     Path("notebook.html").write_text("<meta charset=utf-8>" + page._repr_html_(), "utf-8")
     for path in ("game.html", "notebook.html"):
         browser.visit(path)
-        assert browser.find_element("tag name", "h1").text == browser.text("about") == name
+        assert browser.find_element("tag name", "h1").text == name
+        assert browser.text("about") == f"{name} The board is 5x4, with plain rules."
         assert not browser.find_elements("tag name", "img")
         for move in (0, 3, 5):
             browser.slide_to(move)
@@ -259,13 +275,14 @@ def test_a_name_stays_text_and_a_recorded_reversal_goes_straight_on(browser):
 def test_walls_wrapping_edges_and_all_foods(browser):
     flags = "--agent greedy --board 12x10 --seed 1 --walls rooms --wrap --foods 3"
     succeed("evaluate_dqn", flags, "--games 1 --record game.jsonl")
-    succeed("play", flags, "--html game.html")
+    succeed("play", "--replay game.jsonl --html game.html")
     [record] = read_records(Path("game.jsonl"))
     crossings = np.flatnonzero(abs(np.diff(record.heads(), axis=0)).max(axis=1) > 1)
     browser.visit("game.html")
     for move in (0, crossings[0] + 4, record.meals()[4] - 1, record.meals()[4], 10**6):
         browser.slide_to(int(move))
         check_board(browser, record)
+    assert f"{len(record.walls)} wall cells, wrapping edges, 3 foods" in browser.text("about")
     assert browser.text("full-score") == f"of {120 - len(record.walls) - 3}"
     assert browser.text("size") == f"of {120 - len(record.walls)} cells"
     assert browser.part("board").value_of_css_property("outline-style") == "dashed"
@@ -313,7 +330,8 @@ def test_how_it_learned_on_a_phone(browser):
     succeed("play", "--model runs/mine --board 6x4 --html page.html")
     browser.visit("page.html", 390, 720)
     assert browser.title == "How 'mine' learned" and "after 128 moves" in browser.text("about")
-    assert "A lane is" in browser.text("about-lanes")
+    assert "A lane is" in browser.text("about-lanes") and browser.in_view("about-lanes")
+    assert not browser.part("values").is_displayed(), "a kept game has no Q-values"
     assert browser.texts("#legend > *") == [
         "After 128 moves",
         "In 20 greedy games on 6x6",
@@ -346,6 +364,9 @@ def test_how_it_learned_on_a_phone(browser):
     browser.touch("next")
     browser.wait(lambda: browser.text("size") == "of 24 cells")
     assert browser.evaluation == best, "the best, not the last"
+    assert browser.part("values").is_displayed()
+    browser.find_element("tag name", "summary").click()
+    assert {"best", "greedy", "stalled", "turn"} <= set(browser.texts("details[open] b"))
 
 
 @in_both
@@ -364,22 +385,27 @@ def test_a_thumb_on_the_curve_or_the_slider_only_scrolls(browser):
     assert (browser.game, browser.move, browser.evaluation) == (0, move, heading)
 
 
-@pytest.mark.parametrize("size", [(390, 720), (360, 640), (844, 390), (700, 900), (740, 800)])
-def test_the_board_the_buttons_and_the_q_values_fit_and_stay_put(browser, size):
+def test_the_board_the_buttons_and_the_q_values_fit_and_stay_put(browser):
     page = show("tutorial", board=(4, 8), seed=0)
-    page.add(LiveGame(load_model("tutorial"), (12, 4), 0, 0).play_out(), "Wide", "Long text. " * 8)
+    wide = LiveGame(load_model("tutorial"), (12, 4), 0, 0).play_out()
+    page.add(wide, "Wide", page.games[0]["about"])
     page.save("page.html")
-    browser.visit("page.html", *size)
-    parts = "screen", "next", "start", "play", "end", "speed", "lanes", "ending", "values"
-    before = {part: browser.box(part) for part in parts}
-    for box in [*before.values(), browser.box("board")]:
-        assert box["left"] >= 0 and box["right"] <= size[0] and box["bottom"] <= size[1]
-        assert box["width"] >= 36
-    assert before["ending"]["width"] > 300 and browser.box("board")["height"] > 200
-    browser.press("n")
-    browser.wait(lambda: browser.game == 1)
-    browser.press(Keys.END)
-    assert {part: browser.box(part) for part in parts} == before
+    parts = "screen", "next", "start", "play", "end", "speed", "lanes", "ending", "about", "values"
+    for size in ((390, 720), (360, 640), (844, 390), (700, 900), (740, 800)):
+        browser.visit("page.html", *size)
+        before = {part: browser.box(part) for part in parts}
+        for box in [*before.values(), browser.box("board")]:
+            assert box["left"] >= 0 and box["right"] <= size[0] and box["bottom"] <= size[1]
+            assert box["width"] >= 36
+        assert before["ending"]["width"] > 300 and browser.box("board")["height"] > 200
+        browser.press("n")
+        browser.wait(lambda: browser.game == 1)
+        browser.press(Keys.END)
+        assert {part: browser.box(part) for part in parts} == before
+    for size in ((568, 240), (1280, 500)):
+        browser.visit("page.html", *size)
+        browser.press("l")
+        assert browser.in_view("about-lanes"), size
 
 
 def test_a_real_run_has_a_point_for_each_evaluation_also_when_stopped_or_cut():

@@ -24,6 +24,7 @@ class Course:
         if lanes is not None:
             self.lanes = np.where(lanes.any(axis=2, keepdims=True), lanes, self.lanes)
         self.on_lane = self.lanes[*before.T, taken]  # for each move
+        self.lane_share = self.on_lane.sum() / max(1, len(taken))
         crashed = len(before) and (heads[-1] == before[-1]).all()
         self.heads = before if crashed else heads  # at the start, and after each move but a crash
 

@@ -43,9 +43,9 @@ def add_learning(page: Page, folder: Path, model: Model) -> int | None:
     if points or records:
         page.title = f"How '{folder.resolve().name}' learned"
     for trained, record in records.items():
-        place, board = places.get(trained), format_board(record.board)
+        place = places.get(trained)
         label = f"After {rounded(trained)}" + " (best)" * (best is not None and place == best)
-        about = f"A greedy game on {board} after {trained:,} moves of training."
+        about = f"A greedy game after {trained:,} moves of training."
         page.add(Replay(record).play_out(), label, about, place)
     return best
 

@@ -18,6 +18,7 @@ from dqn_snake.game import picture
 from dqn_snake.game.engine import DIED
 from dqn_snake.game.records import Record
 from dqn_snake.game.rules import START_LENGTH
+from dqn_snake.inputs import format_board
 from dqn_snake.storage.files import check_output, write_bytes
 from dqn_snake.viewer.controls import SPEEDS, starting_speed
 from dqn_snake.viewer.course import Course
@@ -37,15 +38,14 @@ class Page:
     speed: float | None = None  # moves a second, if not automatic
     curve: dict[str, Any] | None = field(default=None, repr=False)  # as curve.js takes it
     games: list[dict[str, Any]] = field(default_factory=list, repr=False)
-    actions: int = field(default=0, repr=False)  # of the games that have Q-values
 
     def add(self, game: Replay, label: str, about: str, evaluation: int | None = None) -> None:
         """Add a finished game. `evaluation` is its place on the curve."""
-        values = _q_values(game)
-        facts = _path(game.record, game.course) | values
+        facts = _path(game.record, game.course) | _q_values(game)
         facts["died"] = bool(DIED[game.boards.ending[0]])
         packed = base64.b64encode(zlib.compress(_json(facts).encode())).decode()
-        self.actions = len(values["actionNames"][0]) if values else self.actions
+        if not isinstance(game, LiveGame):  # whoever set up a live game has said this
+            about += f" The board is {format_board(game.record.board)}, with {game.record.rules}."
         label += f": {cause(game.record.ending, short=True)}"
         label += "" if facts["won"] else f", score {game.boards.score[0]:,}"
         self.games.append(
@@ -57,7 +57,6 @@ class Page:
         data = {
             "games": self.games,
             "curve": self.curve,
-            "actions": self.actions,
             "colours": _colours(),
             "speed": speed,
             "speeds": sorted({*SPEEDS, 5000, TOP_SPEED, speed} - {0, math.inf}),
@@ -102,7 +101,7 @@ def _path(record: Record, course: Course) -> dict[str, Any]:
         "laneName": course.name,
         "arrows": course.arrows().tolist(),
         "onLane": course.on_lane.astype(int).tolist(),
-        "laneShare": percent(course.on_lane.mean()),
+        "laneShare": percent(course.lane_share),
         "won": record.ending == "win",
         "cause": cause(record.ending),
     }

@@ -143,7 +143,7 @@ def _figures(panel: pygame.Surface, controls: Controls, top: int) -> int:
         "speed": _speed_text(controls),
     }
     if controls.show_lanes and game.record.headings:
-        name, share = game.course.name, percent(game.course.on_lane.mean())
+        name, share = game.course.name, percent(game.course.lane_share)
         figures[name] = f"{share} kept" if name == "lanes" else f"{share} usual"
     for index, (name, value) in enumerate(figures.items()):
         x, y = MARGIN + index % 2 * 200, top + index // 2 * LINE

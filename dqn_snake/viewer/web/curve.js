@@ -21,13 +21,14 @@ export class Curve {
     this.buttons.forEach((button, number) => {
       button.classList.toggle("marked", number === index);
     });
-    const { heading = "", readings = [] } = this.evaluations[index] ?? {};
+    const evaluation = this.evaluations[index];
+    const { readings } = evaluation ?? this.evaluations.at(-1);
     const rows = readings.flatMap(({ line, name, text, where }, number) => {
       const row = element("p", name, line);
-      row.append(element("span", text));
+      row.append(element("span", evaluation ? text : "–"));
       return where === readings[number - 1]?.where ? [row] : [element("h3", where), row];
     });
-    this.legend.replaceChildren(element("h2", heading), ...rows);
+    this.legend.replaceChildren(element("h2", evaluation?.heading ?? "The evaluations"), ...rows);
   }
 
   x(moves) {

@@ -25,7 +25,7 @@ async function choose(index) {
   if (index === wanted) {
     [game, shown] = [unpacked, index];
     byId("game").selectedIndex = index;
-    // Not `disabled`: such a button would swallow the keys while it has the focus.
+    // Not `disabled`: some browsers give no keys to a page while such a button has the focus.
     byId("previous").setAttribute("aria-disabled", index === 0);
     byId("next").setAttribute("aria-disabled", index === data.games.length - 1);
     byId("about").textContent = data.games[index].about;
@@ -158,12 +158,9 @@ function fillIn() {
   byId("speed").append(new Option("Auto", 0), ...speeds);
   setSpeed(data.speed);
   byId("game").append(...data.games.map((each) => new Option(each.label)));
-  byId("chooser").hidden = byId("game-keys").hidden = data.games.length < 2;
+  byId("chooser").hidden = data.games.length < 2;
   byId("learning").hidden = !curve;
   setLanes(Boolean(byId("curve").querySelector(".lanes")));
-  byId("values").hidden = !data.actions;
-  byId("values").dataset.actions = data.actions;
-  document.documentElement.classList.toggle("learning", Boolean(curve));
 }
 
 function listen() {

@@ -15,7 +15,8 @@ export function showGame(game) {
   byId("ending").classList.toggle("won", game.won);
   const actions = game.hundredths ? game.actions(0) : [];
   byId("actions").replaceChildren(...actions.map(() => byId("action").content.cloneNode(true)));
-  byId("no-values").hidden = actions.length > 0;
+  byId("actions").dataset.rows = actions.length;
+  byId("values").hidden = !game.hundredths;
 }
 
 export function showMove(game, move, colours, withLanes) {
@@ -42,7 +43,7 @@ function showAction(row, { name, value, chosen }, [low, high]) {
   row.querySelector(".value").textContent = value?.toFixed(2) ?? "–";
   row.querySelector(".verdict").textContent = chosen ? "chosen" : "";
   Object.assign(row.querySelector(".bar").style, {
-    left: `${Math.min(zero, end)}%`,
+    marginLeft: `${Math.min(zero, end)}%`,
     width: `${Math.abs(end - zero)}%`,
   });
 }
