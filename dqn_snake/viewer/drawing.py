@@ -16,7 +16,7 @@ PANEL, TRACK, TEXT, DIM = (22, 26, 31), (44, 51, 60), (228, 232, 236), (140, 150
 ACCENT, CHOSEN, INPUT = (40, 180, 175), (255, 200, 60), (150, 190, 255)
 WON, LOST = (120, 235, 110), tuple(PALETTE[CRASH].tolist())
 ARROW, AGAINST = (*PALETTE[LANE].tolist(), 115), tuple(PALETTE[OFF_LANE].tolist())
-SMALLEST_ARROW = 6  # pixels a cell; below that, arrows would only be a haze
+SMALLEST_ARROW = 10  # pixels a cell; below that, arrows would only be a haze
 
 
 @cache
