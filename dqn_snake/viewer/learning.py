@@ -29,9 +29,9 @@ def add_learning(page: Page, folder: Path, model: Model) -> int | None:
         if max(records, default=0) > max(places, default=0):
             best = None  # the run was killed, and best.pth may be from an evaluation that is lost
         points, some_cut = [], any(each.get("cut") for each in stored)
-        for place, figures in enumerate(stored):
+        for n, figures in enumerate(stored):
             readings = _readings(figures, model, some_cut)
-            points.append(_point(figures["moves"], readings, place == best, records))
+            points.append(_point(figures["moves"], readings, n == best, records))
     except InputError:
         raise
     except (LookupError, TypeError, ValueError):
