@@ -379,7 +379,9 @@ def test_a_thumb_on_the_curve_or_the_slider_only_scrolls(browser):
     assert (browser.game, browser.move, browser.evaluation) == (0, 0, heading)
     assert scrolled[0] > 0 > scrolled[1] or isinstance(browser, Firefox), "its driver cannot scroll"
     browser.touch("slider", 0.1, (150, 5))
-    assert (move := browser.move) > 0, "sideways, it drags"
+    assert browser.move > 0, "sideways, it drags"
+    browser.press(Keys.END)
+    move = browser.move
     browser.pinch("slider")
     browser.pinch("curve")
     assert (browser.game, browser.move, browser.evaluation) == (0, move, heading)
