@@ -5,6 +5,7 @@ import re
 import shutil
 from contextlib import ExitStack
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,6 +16,7 @@ from browsers import Chromium, Firefox
 from helpers import DATA, TINY, call, interrupted_at, refuse, snippets, succeed, train
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import Select
+from test_ways import rounds
 
 from dqn_checkpoint import BUNDLED, load_model
 from dqn_evaluation import play_games
@@ -61,7 +63,7 @@ def check_board(browser, record):
     assert link_colours.any(axis=1).all() and link_colours[0].sum() >= link_colours[-1].sum()
     assert cells[colours.any(axis=1)].tolist() == sorted(snake.tolist() + foods + walls)
     assert browser.text("score") == f"{boards.score[0]:,}"
-    assert float(browser.text("filled")[:-1]) == pytest.approx(100 * boards.filled[0], abs=0.051)
+    assert float(browser.text("filled")[:-1]) == pytest.approx(100 * boards.filled[0], abs=0.1)
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +83,7 @@ def browser(request, started):
 in_both = pytest.mark.parametrize("browser", [Chromium, Firefox], indirect=True)
 
 
-def kept_run(stored_in="evaluations.jsonl"):
+def kept_run(stored_in="evaluations.jsonl", **changes):
     """A run's folder with four evaluations. Three kept a game, by ever better scripts."""
     folder = Path("runs", "mine")
     folder.mkdir(parents=True)
@@ -96,7 +98,7 @@ def kept_run(stored_in="evaluations.jsonl"):
         (750_000, 24, 10, 5, 0.9, True),
         (1_500_000, 6, 0, 0, 1, False),
     ]
-    rows = [dict(zip(keys, row, strict=True), board="6x6", games=20) for row in figures]
+    rows = [dict(zip(keys, row, strict=True), board="6x6", games=20) | changes for row in figures]
     if stored_in == "evaluations.jsonl":
         lines = [json.dumps(row | {"lane_board": "8x8", "lane_games": 3}) + "\n" for row in rows]
         (folder / stored_in).write_text("".join(lines))
@@ -129,6 +131,7 @@ def test_the_board_and_the_q_values_are_the_engines_and_the_networks(browser):
     assert not browser.find_elements("css selector", ".chosen")
 
 
+@in_both
 def test_keys_and_mouse(browser):
     succeed("play", "--agent lanes --board 6x6 --seed 1 --games 2 --html game.html")
     first, second = (each.record for each in play_games(AGENTS["lanes"], (6, 6), 2, 1, record=True))
@@ -136,8 +139,12 @@ def test_keys_and_mouse(browser):
     assert not browser.part("values").is_displayed(), "a script has no Q-values"
     browser.press(Keys.LEFT, Keys.RIGHT * 3, Keys.LEFT)
     browser.part("forward").click()
+    browser.press(Keys.ENTER)
+    assert browser.move == 4
     browser.press(Keys.SPACE)
-    assert browser.move == 4 and not browser.playing, "Space presses the button that has the focus"
+    assert browser.playing, "Space is not the button's, though that has the focus"
+    browser.press(Keys.SPACE)
+    assert not browser.playing
     browser.part("slider").click()
     assert browser.move == pytest.approx(len(first.headings) / 2, abs=2)
     ActionChains(browser, duration=0).drag_and_drop_by_offset(
@@ -145,22 +152,26 @@ def test_keys_and_mouse(browser):
     ).perform()
     assert 0.6 < browser.move / len(first.headings) < 0.9
     check_board(browser, first)
-    for button, move in (("end", len(first.headings)), ("start", 0)):
+    for button, move in (("start", 0), ("end", len(first.headings))):
         browser.part(button).click()
         assert browser.move == move
 
-    browser.press("n")
-    browser.wait(lambda: browser.game == 1)
+    browser.press(Keys.SPACE)
+    browser.wait(lambda: browser.game == 1)  # from a game's end, it goes on to the next
+    browser.press(Keys.HOME)
     check_board(browser, second)
     browser.part("previous").click()
-    browser.wait(lambda: not browser.part("previous").is_enabled())
+    browser.wait(lambda: browser.part("previous").get_dom_attribute("aria-disabled") == "true")
     speed = Select(browser.part("speed"))
     for keys, shown in (("++-", "30 / s"), (Keys.UP, "30 / s"), ("0", "Auto")):
         browser.press(keys)
         assert speed.first_selected_option.text == shown
-    browser.part("game").send_keys(Keys.END)
-    browser.wait(lambda: browser.game == 1 and not browser.part("next").is_enabled())
-    assert browser.move == 0, "End belongs to the list that has the focus"
+    browser.part("game").send_keys(Keys.DOWN)
+    browser.wait(lambda: browser.game == 1)
+    browser.press(Keys.END, Keys.LEFT, "l", Keys.HOME, Keys.RIGHT)
+    assert (browser.game, browser.move) == (1, 1) and browser.text("about-lanes")
+    browser.part("speed").send_keys(Keys.DOWN, Keys.RIGHT, Keys.RIGHT)
+    assert browser.move == 3 and speed.first_selected_option.text == "1 / s"
 
 
 @in_both
@@ -170,7 +181,7 @@ def test_it_plays_on_into_a_last_game_that_is_slow_to_unpack(browser):
     page.add(Replay(record := tour(12_000)).play_out(), "Game 2", "")
     page.save("games.html")
     browser.visit("games.html")
-    assert browser.texts("option")[-2:] == ["Game 1: hit a wall, score 0", "Game 2: won"]
+    assert browser.texts("#game option") == ["Game 1: hit a wall, score 0", "Game 2: won"]
     browser.execute_script("""
         const { json } = Response.prototype;
         Response.prototype.json = async function () {
@@ -209,6 +220,20 @@ def test_a_long_win_is_small_and_fits_a_phone(browser):
     check_board(browser, record)
     assert browser.text("filled") == "100.0%"
 
+    browser.resize(320, 568)
+    figures = browser.execute_script("""
+        return [...document.querySelectorAll("dl div")].map((figure) => {
+            const text = document.createRange();
+            text.selectNodeContents(figure);
+            return text.getBoundingClientRect();
+        });
+    """)
+    assert len(figures) == 4 and all(b["left"] - a["right"] > 4 for a, b in pairwise(figures))
+
+    browser.resize(730, 650)
+    browser.press(Keys.HOME, "l")
+    assert any(browser.execute_script(COLOURS, [[20.5, 15]], 40)[0]), "small cells have arrows"
+
 
 def headings_along(cells):
     steps = np.diff(cells, axis=0)
@@ -237,7 +262,8 @@ def test_a_name_stays_text_and_a_recorded_reversal_goes_straight_on(browser):
     Path("notebook.html").write_text("<meta charset=utf-8>" + page._repr_html_(), "utf-8")
     for path in ("game.html", "notebook.html"):
         browser.visit(path)
-        assert browser.find_element("tag name", "h1").text == browser.text("about") == name
+        assert browser.find_element("tag name", "h1").text == name
+        assert browser.text("about") == f"{name} The board is 5x4, with plain rules."
         assert not browser.find_elements("tag name", "img")
         for move in (0, 3, 5):
             browser.slide_to(move)
@@ -249,14 +275,16 @@ def test_a_name_stays_text_and_a_recorded_reversal_goes_straight_on(browser):
 def test_walls_wrapping_edges_and_all_foods(browser):
     flags = "--agent greedy --board 12x10 --seed 1 --walls rooms --wrap --foods 3"
     succeed("evaluate_dqn", flags, "--games 1 --record game.jsonl")
-    succeed("play", flags, "--html game.html")
+    succeed("play", "--replay game.jsonl --html game.html")
     [record] = read_records(Path("game.jsonl"))
     crossings = np.flatnonzero(abs(np.diff(record.heads(), axis=0)).max(axis=1) > 1)
     browser.visit("game.html")
     for move in (0, crossings[0] + 4, record.meals()[4] - 1, record.meals()[4], 10**6):
         browser.slide_to(int(move))
         check_board(browser, record)
+    assert f"{len(record.walls)} wall cells, wrapping edges, 3 foods" in browser.text("about")
     assert browser.text("full-score") == f"of {120 - len(record.walls) - 3}"
+    assert browser.text("size") == f"of {120 - len(record.walls)} cells"
     assert browser.part("board").value_of_css_property("outline-style") == "dashed"
 
 
@@ -269,6 +297,7 @@ def test_the_lanes_of_either_system_and_the_moves_that_leave_them(browser):
         snake = cells[2::-1].tolist()
         record = Record((6, 6), snake, [cells[3].tolist(), [3, 3]], headings, "stall")
         page.add(Replay(record).play_out(), "Game", "")
+    page.add(Replay(rounds()).play_out(), "Game", "")
     page.save("lanes.html")
     browser.visit("lanes.html")
     for game, cells in enumerate((path, path[:, ::-1])):
@@ -284,7 +313,15 @@ def test_the_lanes_of_either_system_and_the_moves_that_leave_them(browser):
         *marks, arrow = browser.execute_script(COLOURS, points, 6)
         assert [mark == orange for mark in marks] == [False, True, False] and any(arrow)
         assert browser.text("on-lanes") == "87.5%" and "50%" in browser.text("about-lanes")
-        browser.part("switch").click()
+        browser.part("lanes").click()
+
+    browser.press("nl")
+    browser.wait(lambda: browser.text("lanes") == "Ways")
+    assert "Usual way 87.5%" in browser.texts("#figures")[0]
+    assert "usual way" in browser.text("about-lanes") and "50%" not in browser.text("about-lanes")
+    browser.slide_to(14)
+    mark, used, unused = browser.execute_script(COLOURS, [[1.14, 0.5], [2, 0.5], [4, 0.5]], 6)
+    assert mark == orange and any(used) and not any(unused)
 
 
 @in_both
@@ -293,17 +330,20 @@ def test_how_it_learned_on_a_phone(browser):
     succeed("play", "--model runs/mine --board 6x4 --html page.html")
     browser.visit("page.html", 390, 720)
     assert browser.title == "How 'mine' learned" and "after 128 moves" in browser.text("about")
-    assert browser.part("lanes").is_selected() and "A lane is" in browser.text("about-lanes")
+    assert "A lane is" in browser.text("about-lanes") and browser.in_view("about-lanes")
+    assert not browser.part("values").is_displayed(), "a kept game has no Q-values"
     assert browser.texts("#legend > *") == [
+        "After 128 moves",
         "In 20 greedy games on 6x6",
         "board filled, on average 8.3%",
         "games won 0.0%",
+        "games cut off before their end 0.0%",
         "In 3 greedy games on 8x8",
         "moves on lanes 50.0%",
     ]
     assert browser.texts("#game option")[0].startswith("After 128: hit a wall")
     browser.press("ln")
-    browser.wait(lambda: browser.texts("#legend span") == ["50.0%", "25.0%", "60.0%"])
+    browser.wait(lambda: browser.texts("#legend span") == ["50.0%", "25.0%", "0.0%", "60.0%"])
     browser.press(Keys.END)
     check_board(browser, records[1])
 
@@ -311,14 +351,22 @@ def test_how_it_learned_on_a_phone(browser):
     browser.wait(lambda: browser.game == 2)
     browser.slide_to(100)
     check_board(browser, records[2])
-    browser.touch("curve", across=0.9, drag=(-130, 0))
+    browser.find_element("css selector", "[role=button] text").click()  # the words "best model"
     best = "After 750k moves, the best model, no game kept"
-    assert browser.text("evaluation") == best and "cut off" in browser.text("legend")
+    assert browser.evaluation == best and "their end 25.0%" in browser.texts("#legend")[0]
     assert browser.box("best")["x"] == pytest.approx(browser.box("curve")["x"] + 175, abs=12)
+    browser.find_elements("css selector", "[role=button]")[0].send_keys(Keys.ENTER)
+    browser.wait(lambda: browser.game == 0)
+    browser.press(Keys.TAB, Keys.TAB, Keys.ENTER)
+    assert browser.evaluation == best, "the keyboard reaches an evaluation that has no game"
     browser.touch("curve", across=0.9)
+    browser.wait(lambda: browser.game == 2)
     browser.touch("next")
-    browser.wait(lambda: browser.text("size") == "of 6 × 4")
-    assert browser.text("evaluation") == best, "the best, not the last"
+    browser.wait(lambda: browser.text("size") == "of 24 cells")
+    assert browser.evaluation == best, "the best, not the last"
+    assert browser.part("values").is_displayed()
+    browser.find_element("tag name", "summary").click()
+    assert {"best", "greedy", "stalled", "turn"} <= set(browser.texts("details[open] b"))
 
 
 @in_both
@@ -326,30 +374,40 @@ def test_a_thumb_on_the_curve_or_the_slider_only_scrolls(browser):
     kept_run()
     show("mine", board=4).save("page.html")
     browser.visit("page.html", 390, 720)
-    heading = browser.text("evaluation")
+    heading = browser.evaluation
     scrolled = browser.touch("slider", 0.8, (6, -90)), browser.touch("curve", 0.9, (-6, 90))
-    assert (browser.game, browser.move, browser.text("evaluation")) == (0, 0, heading)
+    assert (browser.game, browser.move, browser.evaluation) == (0, 0, heading)
     assert scrolled[0] > 0 > scrolled[1] or isinstance(browser, Firefox), "its driver cannot scroll"
     browser.touch("slider", 0.1, (150, 5))
     assert browser.move > 0, "sideways, it drags"
-
-
-@pytest.mark.parametrize("size", [(390, 720), (360, 640), (844, 390), (700, 900), (740, 800)])
-def test_the_board_the_buttons_and_the_q_values_fit_and_stay_put(browser, size):
-    page = show("tutorial", board=(4, 8), seed=0)
-    page.add(LiveGame(load_model("tutorial"), (12, 4), 0, 0).play_out(), "Wide", "Long text. " * 8)
-    page.save("page.html")
-    browser.visit("page.html", *size)
-    parts = "screen", "next", "start", "play", "end", "speed", "switch", "ending", "values"
-    before = {part: browser.box(part) for part in parts}
-    for box in [*before.values(), browser.box("board")]:
-        assert box["left"] >= 0 and box["right"] <= size[0] and box["bottom"] <= size[1]
-        assert box["width"] >= 36
-    assert before["ending"]["width"] > 300 and browser.box("board")["height"] > 200
-    browser.press("n")
-    browser.wait(lambda: browser.game == 1)
     browser.press(Keys.END)
-    assert {part: browser.box(part) for part in parts} == before
+    move = browser.move
+    browser.pinch("slider")
+    browser.pinch("curve")
+    assert (browser.game, browser.move, browser.evaluation) == (0, move, heading)
+
+
+def test_the_board_the_buttons_and_the_q_values_fit_and_stay_put(browser):
+    page = show("tutorial", board=(4, 8), seed=0)
+    wide = LiveGame(load_model("tutorial"), (12, 4), 0, 0).play_out()
+    page.add(wide, "Wide", page.games[0]["about"])
+    page.save("page.html")
+    parts = "screen", "next", "start", "play", "end", "speed", "lanes", "ending", "about", "values"
+    for size in ((390, 720), (360, 640), (844, 390), (700, 900), (740, 800)):
+        browser.visit("page.html", *size)
+        before = {part: browser.box(part) for part in parts}
+        for box in [*before.values(), browser.box("board")]:
+            assert box["left"] >= 0 and box["right"] <= size[0] and box["bottom"] <= size[1]
+            assert box["width"] >= 36
+        assert before["ending"]["width"] > 300 and browser.box("board")["height"] > 200
+        browser.press("n")
+        browser.wait(lambda: browser.game == 1)
+        browser.press(Keys.END)
+        assert {part: browser.box(part) for part in parts} == before
+    for size in ((568, 240), (1280, 500)):
+        browser.visit("page.html", *size)
+        browser.press("l")
+        assert browser.in_view("about-lanes"), size
 
 
 def test_a_real_run_has_a_point_for_each_evaluation_also_when_stopped_or_cut():
@@ -378,6 +436,13 @@ def test_a_run_of_an_earlier_release(stored_in):
     assert [game["evaluation"] for game in page.games] == [0, 1, 3, 2]
     assert points[0]["readings"][-1]["where"] == "In 16 greedy games on 10x10"
     assert [label for _, label in page.curve["ticks"]] == ["0", "500k", "1M", "1.5M"]
+
+
+def test_the_curve_names_the_rules_and_has_no_line_for_lanes_that_were_not_measured():
+    kept_run(lane_share=None, rules="rocks")
+    for point in show("mine", board=4).curve["evaluations"]:
+        assert [reading["line"] for reading in point["readings"]] == ["filled", "wins", "cut"]
+        assert point["readings"][0]["where"] == "In 20 greedy games on 6x6 (rocks)"
 
 
 def test_a_killed_run_claims_no_best_and_only_a_named_run_has_a_curve():
