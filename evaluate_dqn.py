@@ -4,13 +4,13 @@ import dqn_snake.startup  # noqa: F401
 
 # isort: split
 import json
-import math
 import sys
 from pathlib import Path
 from typing import Any
 
 from joblib import cpu_count
 
+from dqn_checkpoint import LATEST, Model, find_model
 from dqn_evaluation import play_games, summarise
 from dqn_snake.cli import (
     Parser,
@@ -21,10 +21,13 @@ from dqn_snake.cli import (
     run_script,
     typed,
 )
-from dqn_snake.inputs import Size, whole
+from dqn_snake.inputs import InputError, Size, percent, whole
 from dqn_snake.progress import progress_bar
 from dqn_snake.storage.files import check_output, replacing
+from dqn_snake.training.diagnosis import diagnose
 from dqn_snake.training.experience import unfamiliar
+from dqn_snake.training.folder import run_of
+from dqn_snake.training.terminal import Report
 
 
 def evaluate() -> None:
@@ -37,7 +40,10 @@ def evaluate() -> None:
     add("--jobs", metavar="N", type=jobs, help="use up to N processes (default: one for each core)")
     add("--json", action="store_true", help="print one JSON object in place of the table")
     add("--record", metavar="FILE", type=Path, help="write every game to this file, one on a line")
+    add("--why", action="store_true", help="say what is likely wrong, if there is evidence")
     args = parser.parse_args()
+    if args.why and args.agent:
+        raise InputError("--why explains what a model has learned; give it without --agent")
     player, board = chosen_game(args, trained := chosen_player(args))
     if args.record:
         check_output(args.record, "record")
@@ -60,7 +66,12 @@ def evaluate() -> None:
         )
     figures = summarise(results, board)
     try:  # a full disk must not cost the figures, nor a closed pipe the record
+        if args.why and isinstance(player, Model):
+            run = run_of(find_model(args.model) if args.model else LATEST)
+            figures["why"] = diagnose(player, board, figures, run)
         print(json.dumps(figures) if args.json else table(figures, board))
+        if args.why and not args.json:
+            Report(quiet=False).findings(figures["why"] or {"": "No check found a fault."})
     finally:
         if args.record:
             with replacing(args.record) as file:
@@ -68,13 +79,13 @@ def evaluate() -> None:
 
 
 def table(figures: dict[str, Any], board: Size) -> str:
-    low, high = figures["win_rate_ci95"]
+    low, high = map(percent, figures["win_rate_ci95"])
     steps = figures["mean_steps_to_win"]
     rows = {
         "wins": "{wins:,} of {games:,}".format(**figures),
-        "win rate": f"{figures['win_rate']:.1%} (95% interval: {low:.1%} to {high:.1%})",
+        "win rate": f"{percent(figures['win_rate'])} (95% interval: {low} to {high})",
         "mean score": f"{figures['mean_score']:,.1f} of {figures['full_score']:,.0f}",
-        "filled": f"{math.floor(1000 * figures['mean_filled']) / 1000:.1%} of the open cells",
+        "filled": f"{percent(figures['mean_filled'])} of the open cells",
         "best score": f"{figures['max_score']:,}",
         "moves a win": f"{steps:,.0f}" if steps else "-",
         "endings": ", ".join(f"{name} {count:,}" for name, count in figures["endings"].items()),

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dqn_snake.game.geometry import DOWN, DX, DY, LEFT, REVERSE, RIGHT, UP
+from dqn_snake.game.geometry import DOWN, DX, DY, LEFT, REVERSE, RIGHT, TURNED, UP
 from dqn_snake.game.rules import PLAIN, Rules
 from dqn_snake.game.strategy import features
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, format_board
@@ -43,12 +43,14 @@ def random(envs: VectorSnakeEnv) -> np.ndarray:
     return np.array([np.random.default_rng(seed).random(4) for seed in seeds])
 
 
-def greedy(envs: VectorSnakeEnv) -> np.ndarray:
-    """Towards the nearest food by any safe move."""
-    offset = envs.boards.food_offset
+def greedy(envs: VectorSnakeEnv, turns: bool = False) -> np.ndarray:
+    """Towards the nearest food by any safe move. It rates the headings, or else the turns."""
+    boards = envs.boards
+    offset = boards.food_offset
     distance = abs(offset[:, :1] - DX) + abs(offset[:, 1:] - DY)
-    allowed = envs.safe_moves & (np.arange(4) != REVERSE[envs.boards.heading, None])
-    return np.where(allowed, -distance, -np.inf)
+    allowed = boards.safe_headings & (np.arange(4) != REVERSE[boards.heading, None])
+    ratings = np.where(allowed, -distance, -np.inf)
+    return np.take_along_axis(ratings, TURNED[boards.heading], axis=1) if turns else ratings
 
 
 def cycle(envs: VectorSnakeEnv) -> np.ndarray:
@@ -87,8 +89,8 @@ AGENTS = {
 
 
 def _check_tour(board: Size, rules: Rules) -> None:
-    if rules.walls:
-        raise InputError("the cycle agent's tour does not go round walls; try --agent lanes")
+    if rules.walls or rules.rule:
+        raise InputError("the cycle agent's tour avoids no walls or hazards; try --agent careful")
     if board[0] % 2 and board[1] % 2:
         tour = "cycle of this agent" if rules.wrap else "cycle"
         raise InputError(f"no {tour} covers a {format_board(board)} board; make one side even")

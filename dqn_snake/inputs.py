@@ -108,6 +108,13 @@ def format_count(count: int) -> str:
     return str(count)
 
 
+def percent(share: float, decimals: int = 1) -> str:
+    """Only all is 100%, and only nothing is 0%."""
+    least = 0.01 / 10**decimals
+    shown = min(max(share, least), 1 - least) if 0 < share < 1 else share
+    return f"{shown:.{decimals}%}"
+
+
 def _within(value: Any, low: float, high: float) -> Any:
     if not (math.isfinite(value) and low <= value <= high):
         allowed = f"{low} or more" if high == math.inf else f"{low} to {high}"

@@ -14,12 +14,13 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
 PACKAGE = Path(__file__).parent
-_sources = {path.read_bytes() for path in PACKAGE.glob("game/**/*.py")}
-_sources = {source for source in _sources if b"@kernel" in source} | {Path(__file__).read_bytes()}
+_game = (path.read_bytes() for path in PACKAGE.glob("game/**/*.py"))
+_sources = {Path(__file__).read_bytes(), *(text for text in _game if b"dqn_snake.jit" in text)}
 
 
 def kernel(function: Function) -> Function:
@@ -32,6 +33,11 @@ def kernel(function: Function) -> Function:
             compiled.enable_caching()  # which names the files after the function
         function.__qualname__ = name
     return cast(Function, compiled)
+
+
+def helper(function: Function) -> Function:
+    """A function that kernels call. It compiles sooner, since for Python it stays as it is."""
+    return cast(Function, register_jitable(**OPTIONS)(function))
 
 
 @cache

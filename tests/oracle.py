@@ -2,6 +2,7 @@
 
 import random
 from collections import deque
+from math import log2
 
 UP, DOWN, LEFT, RIGHT = STEPS = [(0, -1), (0, 1), (-1, 0), (1, 0)]
 
@@ -18,6 +19,7 @@ class Game:
         self.area = width * height - len(self.walls)
         self.heading = next(s for s in STEPS if self.go(self.snake[1], s) == self.snake[0])
         self.hunger, self.ending, self.last_turn = 0, None, 1
+        self.visited = []  # since the last meal
 
     def go(self, cell, step, times=1):
         x, y = add(cell, step, times)
@@ -72,12 +74,13 @@ class Game:
         self.snake.insert(0, cell)
         if cell in self.foods:
             self.foods.remove(cell)
-            self.hunger = 0
+            self.hunger, self.visited = 0, []
             if len(self.snake) == self.area:
                 self.ending = "win"
             return reward + 10
         self.snake.pop()
         self.hunger += 1
+        self.visited.append(cell)
         if self.hunger >= 3 * self.area:
             self.ending = "stall"
         return reward
@@ -141,6 +144,18 @@ class Game:
         ]
         return [max(line, default=0) for line in lives]
 
+    def scent(self):
+        """The sides that lie nearer to a food, and the moves to it round the walls."""
+        if not self.walls:
+            ahead, right = self.offset(self.food)
+            return [ahead > 0, right > 0, ahead < 0, right < 0], abs(ahead) + abs(right)
+        rings = [set(self.foods)]
+        while self.snake[0] not in rings[-1] and rings[-1]:
+            beside = {c for cell in rings[-1] for c in self.beside(cell) if self.inside(c)}
+            rings.append(beside.difference(*rings))
+        moves = len(rings) - 1 if rings[-1] else 10**6
+        return [self.go(self.snake[0], way) in rings[-2] for way in self.sides()], moves
+
     def groups(self):
         """The numbers of each group of inputs, by docs/game.md."""
         (x, y), area, length, hunger = self.snake[0], self.area, len(self.snake), self.hunger
@@ -160,6 +175,9 @@ class Game:
         rays = [1 / n for n in reach] + [*map(self.stays, lives)]
         soonest = min(life or length for life in lives)
 
+        nearer, far = self.scent()
+        far, steps = min(far, 4 * longest), [self.go(self.snake[0], way) for way in self.turns()]
+
         def one_hot(offsets):
             return [sorted([-3, offset, 3])[1] == n for offset in offsets for n in range(-3, 4)]
 
@@ -173,6 +191,12 @@ class Game:
             "lap_hunger": [hunger / (hunger + length + self.width + self.height)],
             "wall_parity": [n % 2 for n in edges],
             "parity": [parity[way] for way in ways],
+            "loud_parity": [2 if parity[way] else -2 for way in ways],
+            "loud_odd_walls": [3 * odd_wall.get(way, 0) for way in ways]
+            + [odd_sides >= 1, odd_sides == 2],
+            "scent": [2 * side for side in nearer],
+            "far_scent": [far / longest, 4 / (4 + far)],
+            "visits": [0 if self.blocked(c) else log2(1 + self.visited.count(c)) for c in steps],
             "blank_parity": [0] * 4,
             "odd_walls": [odd_wall.get(way, 0) for way in ways] + [odd_sides >= 1, odd_sides == 2],
             "lines": [life > 0 for life in on_lines] + [*map(self.stays, on_lines)],

@@ -1,9 +1,13 @@
 """The agent that is read is the agent that runs, and an algorithm is one class and one line."""
 
+import inspect
 import json
+import math
 import sys
 from functools import cache
+from itertools import count
 from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
 import pytest
@@ -14,16 +18,20 @@ import dqn_agent
 from dqn_agent import ALGORITHMS, DQNAgent
 from dqn_snake.inputs import InputError
 from dqn_snake.learning import returns
-from dqn_snake.learning.optimisers import Muon, orthogonal
+from dqn_snake.learning.optimisers import OPTIMISERS, Muon, orthogonal
+from dqn_snake.learning.replay import REPLAYS
+from dqn_snake.settings import Share
 from dqn_snake.training.config import all_settings, as_typed
 from dqn_snake.training.folder import RunFolder
 from dqn_snake.training.planning import make_setup
 from dqn_snake.training.presets import PRESETS
 from dqn_snake.training.run import Run
-from dqn_snake.training.terminal import describe
-from q_network import NETWORKS, Architecture
+from dqn_snake.training.terminal import _unused_methods, describe
+from env_snake import SnakeEnv
+from q_network import NETWORKS, Architecture, QNetwork
 from replay_buffer import ReplayBuffer, Transitions
-from train_dqn import build, learn, train
+from snake_rewards import REWARDS
+from train_dqn import build, learn, learn_as_the_tutorial, train
 
 SMALL = {"board": 6, "envs": 8, "batch_size": 8, "hidden": (8, 8, 8), "buffer_size": 500}
 SHORT = SMALL | {"steps": 400, "evaluations": 1, "eval_games": 2, "eval_moves": 30, "quiet": True}
@@ -45,54 +53,112 @@ class Stretch(Run):
 @cache
 def plan_of(preset):
     short = {"steps": 320, "n_steps": min(PRESETS[preset].n_steps, 5), "target_sync": 2}
-    return make_setup(PRESETS[preset].changed(**SMALL, **short, warmup=0), "cpu")
+    short |= {"envs": 1, "steps": 80} if preset == "tutorial" else {}
+    return make_setup(PRESETS[preset].changed(**SMALL | short, warmup=0), "cpu")
 
 
-def weights_of(preset):
+def run_of(preset):
     torch.manual_seed(0)
     run = Stretch(RunFolder("none"), plan_of(preset), build(plan_of(preset)))
-    learn(run)
-    return torch.cat([weights.ravel() for weights in run.parts.agent.q_net.parameters()])
+    (learn_as_the_tutorial if run.setup.is_tutorial else learn)(run)
+    return run
 
 
-def changing(change):
-    return lambda method: lambda *args, **kwargs: change(method(*args, **kwargs))
+def outcome_of(preset):
+    agent = run_of(preset).parts.agent
+    return [*agent.q_net.parameters(), *agent.playing_net.parameters()]
 
 
-EDITS = {
-    "select_actions": changing(lambda moves: moves._replace(action=moves.action * 0)),
-    "acting_values": changing(lambda q: -1e3 * q),
-    "update": lambda method: lambda *args: method(*args) + method(*args) if method(*args) else None,
-    "sample": changing(lambda batch: batch._replace(reward=batch.reward + 1)),
-    "learning_target": changing(lambda target: target + 1),
-    "next_value": changing(lambda value: value + 1000),
-    "gap": changing(lambda gap: gap + 1),
-    "predict": changing(lambda both: (both[0], both[1] + 1)),
-    "q_values": changing(lambda q: q + 1),
-    "losses": changing(lambda losses: losses**2),
-    "update_target": lambda method: lambda agent: None,
-    "set_lr": lambda method: lambda agent, lr: method(agent, lr / 2),
+def spoiled(value):
+    """Something else than a method returned, of the same kind."""
+    if isinstance(value, Transitions):
+        return value._replace(action=value.action * 0)
+    if isinstance(value, tuple):
+        return spoiled(value[0]), *map(spoiled, value[1:2]), *value[2:]
+    if torch.is_tensor(value) and value.is_floating_point():
+        return value**2 + 1000
+    return value + 1 if isinstance(value, np.ndarray) else value * 0
+
+
+def edited(method):
+    """A method that gives something back gives something else. Any other is left out at times."""
+    calls, gives = count(), method.__annotations__["return"] not in (None, Any)
+
+    def edit(*arguments, **options):
+        if gives:
+            return spoiled(method(*arguments, **options))
+        return None if next(calls) % 2 else method(*arguments, **options)
+
+    return edit
+
+
+def methods(kind):
+    return [name for name, member in vars(kind).items() if inspect.isfunction(member)]
+
+
+def called_while_learning(preset):
+    """Every method of the tutorial's four classes that the loop enters."""
+    names, run = set(), Stretch(RunFolder("none"), plan_of(preset), build(plan_of(preset)))
+    sys.setprofile(lambda frame, *_: names.add(frame.f_code.co_qualname))
+    try:
+        (learn_as_the_tutorial if run.setup.is_tutorial else learn)(run)
+    finally:
+        sys.setprofile(None)
+    return {name for name in names if name.partition(".")[0] in CLASSES}
+
+
+CLASSES = {kind.__name__: kind for kind in (DQNAgent, ReplayBuffer, QNetwork, SnakeEnv)}
+OF_THE_TUTORIAL = {  # as its program names them
+    "DQNAgent": "select_action update update_target",
+    "ReplayBuffer": "push sample",
+    "QNetwork": "forward",
+    "SnakeEnv": "reset step _get_state",
 }
-NOT_NEEDED = {"default": "", "lab": "gap", "rainbow": "gap q_values", "lstm": "gap"}
+SOME = ["tutorial", "default", "lab", "rainbow", "lstm"]
 
 
-@pytest.mark.parametrize("preset", NOT_NEEDED)
-def test_an_edit_to_any_method_changes_the_weights(preset, monkeypatch):
-    unedited, ignored = weights_of(preset), []
-    for name, edit in EDITS.items():
-        with monkeypatch.context() as patch:
-            patch.setattr(DQNAgent, name, edit(getattr(DQNAgent, name)))
-            ignored += [name] * torch.equal(weights_of(preset), unedited)
-    assert ignored == NOT_NEEDED[preset].split()
+@pytest.mark.parametrize("preset", SOME)
+def test_an_edit_to_any_method_that_runs_changes_the_weights(preset, monkeypatch):
+    unedited, called = outcome_of(preset), called_while_learning(preset)
+    for kind in (DQNAgent, ReplayBuffer, QNetwork, SnakeEnv):
+        for name in (n for n in methods(kind) if f"{kind.__name__}.{n}" in called and n[0] != "_"):
+            with monkeypatch.context() as patch:
+                patch.setattr(kind, name, edited(getattr(kind, name)))
+                assert not all(map(torch.equal, outcome_of(preset), unedited)), name
 
 
-@pytest.mark.parametrize(
-    ("preset", "method"), [("tutorial", "push"), ("tutorial", "sample"), ("lab", "sample")]
-)
-def test_the_buffers_plain_methods_are_the_ones_that_run(preset, method, monkeypatch):
-    monkeypatch.setattr(ReplayBuffer, method, lambda *args: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
-        weights_of(preset)
+def test_every_method_of_the_agent_runs_under_some_preset():
+    called = set().union(*map(called_while_learning, SOME))
+    idle = {name for name in methods(DQNAgent) if f"DQNAgent.{name}" not in called}
+    assert idle == {"__init__", "adopt", "state_dict", "load_state_dict"}  # around the loop
+
+
+@pytest.mark.parametrize("preset", SOME)
+def test_a_run_names_just_the_tutorials_methods_that_it_leaves_out(preset):
+    called, (_, agent, buffer, _) = called_while_learning(preset), build(plan_of(preset))
+    said = _unused_methods(plan_of(preset), agent, buffer)
+    for kind, names in OF_THE_TUTORIAL.items():
+        for method in (f"{kind}.{name}" for name in names.split()):
+            assert (method in said or kind in said) == (method not in called), method
+    assert bool(said) == (preset != "tutorial")
+
+
+@pytest.mark.parametrize("preset", ["tutorial", "lab"])
+def test_a_game_that_is_cut_off_is_not_stored_as_a_death(preset, monkeypatch):
+    """The snake circles, until a stall or the limit on moves ends its game."""
+
+    def circling(agent, states, safe_moves=None, force_random=False):
+        turned = np.array([2, 3, 1, 0])[states[:, 6:].argmax(axis=1)]
+        return Transitions(states, turned, greedy=np.ones(len(states), bool))
+
+    monkeypatch.setattr(DQNAgent, "select_actions", circling)
+    monkeypatch.setitem(REWARDS, "deaths", lambda boards, move: -1.0 * move.died)
+    for limit in (0, 9):
+        config = plan_of(preset).config.changed(steps=500, envs=1, reward="deaths", max_moves=limit)
+        run = Stretch(RunFolder("none"), setup := make_setup(config, "cpu"), build(setup))
+        (learn_as_the_tutorial if setup.is_tutorial else learn)(run)
+        _, _, rewards, _, dones = run.parts.buffer.sample(500)
+        assert torch.equal(dones, -rewards) and run.clock.counts["episodes"] > dones.sum()
 
 
 def test_a_step_of_the_default_enters_few_files():
@@ -207,6 +273,75 @@ def test_muon_steps_the_hidden_layers_and_adam_the_rest():
             expected[name] = weights * (1 - decay) - 0.01 * weights.grad.sign()
     optimiser.step()
     torch.testing.assert_close(dict(network.named_parameters()), expected, atol=1e-5, rtol=0)
+
+
+def test_muon_keeps_a_momentum():
+    network = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.Linear(4, 1))
+    optimiser, weights = Muon(network, 1.0, muon_rate=1), network[0].weight
+    for gradient in (first := torch.randn(4, 4), second := torch.randn(4, 4)):
+        before, weights.grad = weights.detach().clone(), gradient.clone()
+        optimiser.step()
+    expected = orthogonal(second + 0.95 * (0.95 * first + second))
+    torch.testing.assert_close(before - weights, expected, atol=1e-4, rtol=0)
+
+
+def test_two_parts_cannot_share_a_setting(monkeypatch):
+    class Agent(DQNAgent):
+        def __init__(self, *args, alpha=0.9, **options):
+            super().__init__(*args, **options)
+
+    class Buffer(ReplayBuffer):
+        def __init__(self, *args, alpha=0.6, **options):
+            super().__init__(*args, **options)
+
+    monkeypatch.setitem(ALGORITHMS, "mine", Agent)
+    monkeypatch.setitem(REPLAYS, "mine", Buffer)
+    monkeypatch.setitem(OPTIMISERS, "warm", lambda network, lr, *, warmup=200: None)
+    monkeypatch.setitem(OPTIMISERS, "named", lambda network, lr, *, name="a": None)
+    for parts, setting in [
+        ({"algorithm": "mine", "replay": "mine"}, "alpha"),
+        ({"optimiser": "warm"}, "warmup"),
+        ({"optimiser": "named"}, "name"),
+    ]:
+        with pytest.raises(InputError, match=f"both have a setting '{setting}'"):
+            train("lab", **parts)
+    assert not list(Path().iterdir())
+    assert train("lab", replay="mine", **SHORT).config.alpha == 0.6
+    assert "--alpha" in succeed("train_dqn", "--help")
+
+
+def test_a_default_works_or_is_refused_before_the_training(monkeypatch):
+    def usual(network, lr, *, clip: float = math.inf, weights: list = [1.0, 2.0]):  # noqa: B006
+        return torch.optim.SGD(network.parameters(), lr)
+
+    def too_large(network, lr, *, share: Share = 2.0): ...
+    def unreadable(network, lr, *, costs={"food": 1}): ...  # noqa: B006
+
+    for part in (too_large, unreadable):
+        monkeypatch.setitem(OPTIMISERS, "mine", part)
+        with pytest.raises(InputError, match=f"the default of '.*' in {part.__name__}"):
+            train("lab", optimiser="mine")
+    assert not list(Path().iterdir())
+    monkeypatch.setitem(OPTIMISERS, "mine", usual)
+    with interrupted_at(200), pytest.raises(KeyboardInterrupt):
+        train("lab", optimiser="mine", name="mine", **SHORT)
+    config = train(resume="mine").config
+    assert (config.clip, config.weights) == (math.inf, (1, 2))
+    assert train(init="mine").config.clip == math.inf
+
+
+def test_only_a_settings_own_annotation_is_evaluated(monkeypatch):
+    def sgd(
+        network: "nn.Module",  # noqa: F821
+        lr: "1 / 0",
+        *,
+        momentum: "Annotated[Share, 'Its push.']" = 0.9,
+        damping: "OnlyForTheTypeChecker" = 0.5,  # noqa: F821
+    ): ...
+
+    monkeypatch.setitem(OPTIMISERS, "sgd", sgd)
+    assert all_settings()["momentum"].help == "Its push."
+    assert PRESETS["lab"].changed(optimiser="sgd", damping="0.25").damping == 0.25
 
 
 def settings_table():

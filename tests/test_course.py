@@ -31,7 +31,7 @@ def shortened(config):
 
 def swept(command):
     """The settings that a command of sweep_dqn.py would train."""
-    with mock.patch("sys.argv", shlex.split(command)), mock.patch("sweep_dqn.identify"):
+    with mock.patch("sys.argv", shlex.split(command)):
         groups = sweep_dqn.plan(sweep_dqn.parse_arguments())
     return [job.config for jobs in groups.values() for job in jobs]
 

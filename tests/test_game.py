@@ -25,7 +25,12 @@ from snake_observations import OBSERVATIONS
 SIZES = [(4, 4), (5, 5), (6, 5), (5, 8), (7, 9), (8, 6), (12, 11), (4, 13)]
 LEVELS = [  # every combination of the rules
     (size, Rules(walls, wrap, foods))
-    for size, walls in [((4, 5), ""), ((8, 8), "rocks"), ((5, 4), "#...#/..#../...../#....")]
+    for size, walls in [
+        ((4, 5), ""),
+        ((8, 8), "rocks"),
+        ((8, 6), "maze"),
+        ((5, 4), "#...#/..#../...../#...."),
+    ]
     for wrap in (False, True)
     for foods in (1, 3)
 ] + [((4, 4), Rules(foods=99)), ((9, 7), Rules("pillars", True)), ((4, 4), Rules(wrap=True))]
@@ -83,19 +88,27 @@ def test_the_tutorials_positions():
 
 
 def test_rules_reward_and_simple_observations_agree_with_the_oracle():
-    endings, headings = Counter(), set()
+    endings, headings, entries = Counter(), set(), {**OBSERVATIONS, **OBSERVATIONS.retired}
     for game, boards, _, _, after, paid, outcome, i in lockstep(BOTH, "tutorial", 150):
         assert outcome.rewards[i] == pytest.approx(paid, abs=1e-5)
         assert ENDINGS.get(outcome.endings[i]) == after.ending
         assert outcome.dones[i] == (after.ending in ("win", "wall", "body"))
         assert outcome.scores[i] == len(after.snake) - 3
-        see = {name: entry.function(boards)[0].tolist() for name, entry in OBSERVATIONS.items()}
+        see = {name: entry.function(boards)[0].tolist() for name, entry in entries.items()}
         assert boards.food_offset[0].tolist() == game.way(game.snake[0], game.food)
         assert see["ten"] == game.ten()
         assert see["ten-and-turn"] == game.ten() + [turn == game.last_turn for turn in range(3)]
         assert see["pixels"] == [game.pixels()]
         groups = game.groups()
-        for name in (*STATES, "close", "close-no-parity", "far-sight"):
+        for name in (
+            *STATES,
+            "close",
+            "close-no-parity",
+            "far-sight",
+            "scout",
+            "far-scout",
+            "peek",
+        ):
             names = STATES[name].split() if name in STATES else OBSERVATIONS[name].function.names
             assert np.allclose(see[name], [n for group in names for n in groups[group]], atol=1e-6)
         assert see["image"] == game.image()

@@ -509,3 +509,12 @@ def test_memory_is_cleared_for_the_games_that_ended_only():
     agent.actor.forget(np.array([True, False]))
     second = agent.actor.q_values(states)
     assert np.array_equal(first[0], second[0]) and not np.array_equal(first[1], second[1])
+
+
+def test_push_takes_transitions_as_pytorchs_tutorial_has_them():
+    agent, buffer, state = DQNAgent(10, 4, "cpu", batch_size=2), ReplayBuffer(2), torch.ones(1, 10)
+    buffer.push(state, torch.tensor([[agent.select_action(state)]]), torch.ones(1), state, False)
+    buffer.push(state, 1, -1.0, None, True)
+    assert buffer.sample(2)[3].shape == (2, 10) and math.isfinite(agent.update(buffer, None))
+    with pytest.raises(ValueError, match="next_state may only be None if"):
+        buffer.push(state, 1, 0.0, None, False)

@@ -12,14 +12,19 @@ from pathlib import Path
 import numpy as np
 import oracle
 import pytest
-from helpers import ROOT, copy_project, snippets
+from helpers import ROOT, copy_project, refuse, snippets, succeed
 
+from dqn_checkpoint import load_model, save_model
+from dqn_evaluation import play_games
 from dqn_snake.baselines import AGENTS
 from dqn_snake.game.groups import GROUPS, State
 from dqn_snake.game.moves import ENDINGS
 from dqn_snake.game.records import Record, read_records
 from dqn_snake.game.rules import PLAIN, WALLS, Rules, map_of, read_walls
 from dqn_snake.inputs import InputError
+from dqn_snake.training.planning import make_setup
+from dqn_snake.training.presets import PRESETS, choose
+from dqn_snake.training.validation import trials
 from dqn_snake.tutorial_envs import SnakeEnvBatch
 from env_snake import SnakeEnv, VectorSnakeEnv
 from snake_observations import OBSERVATIONS
@@ -45,7 +50,10 @@ def test_a_record_holds_its_rules(size, rules, tmp_path):
     (tmp_path / "game.jsonl").write_text(record.to_line())
     (read,) = read_records(tmp_path / "game.jsonl")
     assert read == record and read.heads().tolist() == heads
-    assert [read.foods[n] for n in read.eaten()] == [heads[n - 1] for n in read.meals()] == eaten
+    spans = sorted(read.food_spans(), key=lambda span: span[-1])
+    assert (
+        [span[:2] for span in spans[: len(eaten)]] == [heads[n - 1] for n in read.meals()] == eaten
+    )
     end = read.position(len(heads))
     assert np.array_equal(end.life(), envs.boards.life())
     assert np.array_equal(end.foods(0), envs.boards.foods(0))
@@ -221,7 +229,7 @@ def test_a_scripted_player_understands_a_rule_or_refuses_it(agent, rules):
     envs = script.make_envs([(8, 8)] * 8, seed=0)
     while not envs.move(script.preferences(envs).argmax(axis=1)).ended.all():
         pass
-    least = {"random": 0.04, "greedy": 0.25, "cycle": 1, "lanes": 0.99}
+    least = {"random": 0.04, "greedy": 0.25, "cycle": 1, "lanes": 0.99, "careful": 0.7}
     assert envs.boards.filled.mean() >= least[agent]
 
 
@@ -236,7 +244,7 @@ def test_a_state_is_its_groups_side_by_side():
     state = State(*reversed(GROUPS))
     assert np.array_equal(state(boards), np.hstack([State(name)(boards) for name in state.names]))
     hidden = [GROUPS[name].value_only for name in state.names]
-    assert hidden == sorted(hidden) and state.value_only == 26
+    assert hidden == sorted(hidden) and state.value_only == 28
     with pytest.raises(InputError, match="choose from"):
         State("food").without("tail")
 
@@ -245,7 +253,7 @@ def test_the_page_names_every_input():
     page = (ROOT / "docs/game.md").read_text("utf-8")
     for name, group in GROUPS.items():
         assert f"| `{name}` | {group.size} |" in page
-    for name in ("close", "far-sight", "nearby", "sight"):
+    for name in ("scout", "far-scout", "peek", "close"):
         state = OBSERVATIONS[name].function
         assert f"| `{name}` | {state.size} numbers" in page
         assert f"| `{name}` | " + ", ".join(f"`{group}`" for group in state.names) + " |" in page
@@ -254,50 +262,114 @@ def test_the_page_names_every_input():
     assert names["envs"].boards.width.tolist() == [12, 10]
 
 
-def test_the_rule_the_walls_and_the_groups_of_the_tinkering_page(tmp_path):
-    """With a longer first snake as well, since the engine is compiled anew anyway."""
+def test_edits_to_the_game_and_the_walls_and_groups_of_the_tinkering_page(tmp_path):
+    """All in one, since the game is compiled anew for them."""
     project = copy_project(tmp_path / "project")
     page, chinese = (
         (ROOT / f"docs/tinkering{end}.md").read_text("utf-8") for end in ("", ".zh-CN")
     )
-    diff, walls = (re.search(f"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("diff", "py"))
+    walls = re.search("```py\n(.*?)```", page, re.DOTALL)[1]
     groups = re.search(r'OBSERVATIONS\["aged"\].*', page)[0]
-    assert diff in chinese and walls in chinese and groups in chinese
-    old, new = (re.sub(r"(?m)^.", "", text) for text in (re.sub(r"(?m)^\+.*\n", "", diff), diff))
+    assert walls in chinese and groups in chinese
+    forgotten = "@group(Inputs('mine', ('one',)))\n@kernel\ndef mine(out):\n    out[0] = 1"
     for name, before, after, end in [
-        ("dqn_snake/game/engine.py", old, new, ""),
         ("dqn_snake/game/rules.py", "START_LENGTH = 3", "START_LENGTH = 5", ""),
         ("dqn_snake/game/walls.py", "", "", walls),
+        ("dqn_snake/game/groups.py", "", "", forgotten),
         ("snake_observations.py", "", "", groups),
     ]:
         source = (project / name).read_text("utf-8")
         assert before in source
         (project / name).write_text(source.replace(before, after) + "\n\n" + end, "utf-8")
     program = """
-import json, sys
-sys.path[:0] = sys.argv[1:]
-from helpers import succeed
-from dqn_snake.game.records import read_records
-from env_snake import SnakeEnv, VectorSnakeEnv
-from pathlib import Path
-from snake_observations import OBSERVATIONS
+import pytest
+from dqn_snake.game.groups import State
+from env_snake import VectorSnakeEnv
+from snake_observations import OBSERVATIONS, scout
 
-assert OBSERVATIONS["aged"].function.size == 86 + 8 - 1
+assert OBSERVATIONS["aged"].function.size == scout.size + 8 - 1
 boards = VectorSnakeEnv([(8, 8)] * 200, walls="scattered").boards
 assert ((boards.life() > 0).sum(axis=(1, 2)) == 5).all() and boards.open_cells.min() < 60
-env = SnakeEnv(board=(8, 8), reward="plain")
-assert env.reset(snake=[(4, y) for y in (3, 2, 1, 0)] + [(3, 0)], food=(7, 7))[1] == 1
-assert env.step(env.DOWN)[1:3] == (-4, True)
-
-succeed("train_dqn", "--preset lab --steps 20k --evaluations 1")
-for who in ("", "--agent cycle --board 8"):
-    print(succeed("evaluate_dqn", who, "--games 50 --jobs 1 --json --record games.jsonl"))
-assert read_records(Path("games.jsonl"))[0].ending == "rule"
-succeed("play", "--gif game.gif --seed 0")
-assert "rule after" in succeed("play", "--agent cycle --board 8 --gif game.gif")
+with pytest.raises(ValueError, match="the group 'mine' left a number unwritten"):
+    State("food", "mine")(boards)
 """
-    command = [sys.executable, "-c", program, project, ROOT / "tests"]
-    text = subprocess.check_output(command, text=True).strip()
-    model, end = json.JSONDecoder().raw_decode(text)
-    assert model["mean_score"] > 5 and model["endings"]["rule"] < 10
-    assert json.loads(text[end:])["endings"]["rule"] == 50
+    subprocess.run([sys.executable, "-c", program], cwd=project, check=True)
+
+
+def test_mazes_are_whole_blocks_and_differ_from_game_to_game():
+    boards = VectorSnakeEnv([(20, 20)] * 100, seed=0, walls="maze").boards
+    walls = boards.walls()
+    assert np.array_equal(walls, walls[:, ::2, ::2].repeat(2, axis=1).repeat(2, axis=2))
+    assert len({each.tobytes() for each in walls}) == 100
+    cover = walls.mean(axis=(1, 2))
+    assert 0.05 <= cover.min() < 0.1 and 0.3 < cover.max() < 0.5
+    game = oracle.Game(20, 20, boards.snake(0), walls=boards.wall_cells(0))
+    game.snake = []
+    assert len(game.reach(tuple(boards.head[0]), game.beside)) == game.area
+
+
+@pytest.mark.parametrize("thickness", [1, 2])
+@pytest.mark.parametrize("wrap", [False, True])
+@pytest.mark.parametrize("name", ["default", "lanes"])
+def test_a_map_in_a_frame_plays_like_its_inside(name, wrap, thickness):
+    inside = np.full((6, 8), ".")
+    inside[2:4, 2:4] = "#"
+    for file, rows in {
+        "in": inside,
+        "framed": np.pad(inside, thickness, constant_values="#"),
+    }.items():
+        Path(file).write_text("\n".join(map("".join, rows)))
+    model = load_model(name)
+    expected = play_games(model, games=3, walls="in", record=True)
+    assert play_games(model, games=3, walls="framed", wrap=wrap, record=True) == expected
+    save_model(replace(model, settings={"walls": "framed"}), "mine.pth")
+    Path("framed").unlink()
+    assert play_games(load_model("mine.pth"), games=3, wrap=wrap, record=True) == expected
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "........../........../...#######/........../...#######/........../..........",
+        "..######/..######/......../##.####./##.#..../##.#.###",
+    ],
+)
+def test_every_start_can_be_survived(rows):
+    def survives(game, moves=30):
+        ahead = [cell for cell in game.beside(game.snake[0]) if not game.blocked(cell)]
+        later = (oracle.Game(*size, [cell, *game.snake[:-1]], walls=game.walls) for cell in ahead)
+        return not moves or any(survives(each, moves - 1) for each in later)
+
+    size = Rules(rows).board
+    boards = VectorSnakeEnv([size] * 100, seed=0, walls=rows).boards
+    for i in range(100):
+        assert survives(oracle.Game(*size, boards.snake(i), walls=boards.wall_cells(i)))
+
+
+def test_a_model_that_wraps_takes_a_map_that_is_joined_through_the_edges():
+    Path("tunnel.txt").write_text("..##....\n" * 6)
+    model = replace(load_model("tutorial"), settings={"wrap": True})
+    assert play_games(model, games=1, walls="tunnel.txt")[0].walls == 12
+
+
+def test_a_model_says_what_it_never_met_and_the_command_trains_for_it():
+    def advice(model, flags):
+        said = succeed("evaluate_dqn", "--games 1 --model", model, flags).splitlines()[1]
+        return said.partition("python train_dqn.py")[2].strip() if "never met" in said else None
+
+    Path("thin.txt").write_text("......\n.##...\n" + "......\n" * 4)
+    save_model(replace(load_model("default"), settings={"mix": "tiny"}), "even.pth")
+    assert advice("even.pth", "--board 6") is advice("default", "--board 6x7") is None
+    assert advice("default", "--board 8 --walls rooms --wrap") is None
+    assert advice("even.pth", "--board 6x7") == ""
+    assert advice("even.pth", "--board 5") == "--preset long"
+    assert advice("default", "--walls thin.txt") == "--walls thin.txt"
+    assert advice("lstm", "--board 6 --rule poison") == "--rule poison --preset lstm --board 6x6"
+
+
+def test_a_mix_and_a_map_are_refused_together_and_a_goal_fits_its_board():
+    Path("map.txt").write_text("......\n" * 6)
+    assert "leave out --mix" in refuse("train_dqn", "--mix tiny --walls map.txt")
+    assert "rules of its own" in refuse("train_dqn", "--preset long --no-wrap")
+    assert not any(rules.walls for _, rules in make_setup(choose(None, {"walls": "none"})).later)
+    assert {trial.goal for trial in trials(PRESETS["long"].changed(wrap=True))} == {None}

@@ -34,14 +34,15 @@ from helpers import (
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import snake_rewards
+import train_dqn
 from dqn_agent import DQNAgent
 from dqn_checkpoint import load_model
-from dqn_snake import edits
 from dqn_snake.game.records import read_records
+from dqn_snake.training import folder
 from dqn_snake.training import run as dqn_run
 from dqn_snake.training.presets import PRESETS
 from snake_observations import OBSERVATIONS, Observation, ten
-from train_dqn import identify, load_run
+from train_dqn import load_run
 
 LATEST = Path("dqn_snake.pth")
 
@@ -213,11 +214,10 @@ def test_repeating_a_finished_command(any_run_counts):
 
 def test_only_a_finished_run_that_learned_replaces_the_model():
     shutil.copy(TUTORIAL_MODEL, LATEST)
-    assert "play.py --model runs/mine" in stop_at(
-        9000, "--preset lanes --steps 16k --hidden 64 --lr 0.01 --name mine"
-    )
+    output = stop_at(9000, "--preset lanes --steps 16k --hidden 64 --lr 0.01 --name mine")
+    assert f"play.py --model {Path('runs/mine')}" in output
     output = train("--steps 32 --name short")
-    assert "too short to learn" in output and "play.py --model runs/short" in output
+    assert "too short to learn" in output and f"--model {Path('runs/short')}" in output
     assert (
         LATEST.read_bytes() == TUTORIAL_MODEL.read_bytes() and len(list(Path().glob("*.pth"))) == 1
     )
@@ -243,11 +243,14 @@ def test_closing_the_terminal_saves():
 
 
 def test_a_run_names_its_code_and_what_it_leaves_out():
-    default, tutorial = (train("--steps 16 --preset", name) for name in ("default", "tutorial"))
-    assert "close (dqn_snake/game/groups.py)" in default.replace(os.sep, "/")
-    assert "milder (snake_rewards.py)" in default and "TowersQNetwork (q_network.py)" in default
+    default, tutorial = train("--steps 16"), train("--steps 16 --preset tutorial --envs 1")
+    assert "scout (dqn_snake/game/groups.py)" in default.replace(os.sep, "/")
+    assert (
+        "keep-eating (snake_rewards.py)" in default and "TowersQNetwork (q_network.py)" in default
+    )
     assert "not used     QNetwork, SnakeEnv" in default
     assert "SnakeEnv._get_state" in tutorial and "not used" not in tutorial
+    assert "on lanes" in default and "lanes" not in tutorial
 
 
 def test_the_loop_follows_its_schedules_and_clears_memory(monkeypatch):
@@ -311,7 +314,7 @@ def test_an_edit_in_the_users_package_starts_a_new_run_and_resume_does_not(monke
     write(1, "no move")
     assert "Continuing" in stop_at(400, flags)
     write(2, "no move")
-    assert "(pay)" in train(flags)
+    assert "(own_package/pay.py)" in " ".join(train(flags).split())
     assert "Continuing 'mine-old1' from 400" in succeed("train_dqn", "--resume mine-old1")
 
 
@@ -409,12 +412,15 @@ def test_a_run_does_not_go_on_with_another_state(monkeypatch):
     assert "observation 'ten'" in refuse("train_dqn", "--resume mine")
 
 
-def test_a_run_that_went_on_with_an_edit_is_never_handed_out(monkeypatch):
-    stop_at(200, "--preset lab --steps 900 --name mine")
+def test_a_run_that_went_on_with_an_edit_or_from_python_is_never_handed_out(monkeypatch):
+    flags = "--preset lab --steps 900 --name mine"
+    stop_at(200, flags)
     with monkeypatch.context() as patch:
-        patch.setitem(snake_rewards.REWARDS, "plain", snake_rewards.clipped)
+        patch.setattr(folder, "changed_files", lambda code: ["snake_rewards.py"])
         succeed("train_dqn", "--resume mine")
-    assert "Starting anew" in train("--preset lab --steps 900 --name mine")
+    assert "Starting anew" in stop_at(200, flags)
+    train_dqn.train(resume="mine")
+    assert "Starting anew" in train(flags) and "done already" in train(flags)
 
 
 def test_a_run_that_began_from_its_own_name_continues():
@@ -481,11 +487,51 @@ def test_a_run_moves_from_cuda_to_the_cpu(preset, monkeypatch):
     assert "Trained for 1,808" in succeed("train_dqn", "--resume mine --device cpu")
 
 
-def test_no_unused_entry_of_any_table_changes_a_runs_code(monkeypatch):
-    config = PRESETS["default"].changed(envs=32, buffer_size=2000, walls="rocks")
-    before, modules = identify(config), [m for n, m in sys.modules.items() if "snake" in n]
-    modules += [sys.modules["dqn_agent"], sys.modules["q_network"]]
-    for name in edits.TABLES:
-        table = next(vars(m)[name] for m in modules if isinstance(vars(m).get(name), dict))
-        monkeypatch.setitem(table, "unused", next(iter(table.values())))
-    assert edits.changes(before, identify(config)) == []
+@pytest.mark.parametrize("name", ["default", "levels", "framed", "tutorial"])
+def test_a_run_of_format_3_ends_as_it_would_have(name):
+    zipfile.ZipFile(DATA / "format-3" / "presets.zip").extractall()
+    assert "Continuing" in succeed("train_dqn", "--resume", name)
+    resumed, released = load_model(name), load_model(f"finished/{name}.pth")
+    weights = (model.network.state_dict() for model in (resumed, released))
+    torch.testing.assert_close(*weights, atol=1e-3, rtol=0)
+    assert resumed.rules.board == released.rules.board == ((8, 8) if name == "framed" else None)
+    assert [len(record.walls) for record in read_records(Path("games.jsonl"))] == [28, 28]
+
+
+def test_the_second_ctrl_c_ends_an_endless_state_and_the_checkpoint_stays_whole(monkeypatch):
+    def stuck(boards):
+        while (boards.moves > 5).any():
+            signal.raise_signal(signal.SIGINT)
+        return ten(boards)
+
+    with monkeypatch.context() as patch:
+        patch.setitem(OBSERVATIONS, "ten", Observation(stuck))
+        assert call("train_dqn", TINY, "--preset lab --steps 900 --name mine")[0] == 130
+    assert "Trained for 912" in succeed("train_dqn", "--resume mine")
+
+
+def test_windows_may_hold_a_runs_files_for_a_moment(monkeypatch):
+    def refusing_once(method):
+        refused = set()
+
+        def change(path, *arguments):
+            if path.name in ("mine", "checkpoint.pth") and path not in refused:
+                refused.add(path)
+                raise PermissionError(13, "Access is denied", str(path))
+            return method(path, *arguments)
+
+        return change
+
+    for name in ("unlink", "rename"):
+        monkeypatch.setattr(Path, name, refusing_once(getattr(Path, name)))
+    for steps in (32, 64):
+        train(f"--preset lab --steps {steps} --name mine")
+    assert Path("runs/mine-old1/result.json").exists() and not [*Path("runs").rglob("checkpoint*")]
+
+
+def test_the_tutorials_loop_resumes_exactly():
+    flags = "--preset tutorial --envs 1 --steps 400 --name"
+    train(flags, "whole")
+    stop_at(150, flags, "parts")
+    assert "Continuing 'parts' from 150 moves" in train(flags, "parts")
+    assert_same_run("whole", "parts")

@@ -1,4 +1,5 @@
 import csv
+import importlib
 import json
 import shutil
 import subprocess
@@ -16,13 +17,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import sweep_dqn
 from dqn_agent import ALGORITHMS, DQNAgent
+from dqn_snake.game.walls import WALLS
 from dqn_snake.inputs import InputError
 from dqn_snake.storage.curves import read_curves
 from dqn_snake.sweep import job, runners
 from dqn_snake.sweep.job import Job, ScriptFailed, Scripts
 from dqn_snake.training.presets import PRESETS
-from snake_rewards import REWARDS
-from train_dqn import identify
 
 SMALL = "--preset tutorial --steps 200 --games 10 --name out "
 SMALL += "--set board=6x6 warmup=2 eval-games=2 batch-size=8"
@@ -40,7 +40,7 @@ def finished():
 
 def jobs(count, memory=0):
     configs = [PRESETS["lab"].changed(seed=seed) for seed in range(count)]
-    return [Job(config, (6, 6), 1, identify, {}, memory) for config in configs]
+    return [Job(config, (6, 6), 1, memory) for config in configs]
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def started(monkeypatch):
 @pytest.fixture
 def trainer(monkeypatch, tmp_path):
     """Put a few lines in the place of train_dqn.py."""
-    monkeypatch.setattr(job, "SOURCE", tmp_path)
+    monkeypatch.setattr(job, "PROJECT", tmp_path)
     return (tmp_path / "train_dqn.py").write_text
 
 
@@ -116,13 +116,26 @@ def test_only_what_is_missing_is_done_again(started):
     assert "result.json is damaged" in refuse("sweep_dqn", SMALL, "--seeds 0 1")
 
 
-def test_only_an_edit_to_what_the_jobs_use_trains_them_again(started, monkeypatch):
-    succeed("sweep_dqn", SMALL, "--seeds 0")
-    monkeypatch.setitem(REWARDS, "unused", lambda boards, move: 1.0 * move.ate)
-    assert "of which 0 are" in succeed("sweep_dqn", SMALL, "--seeds 0")
-    monkeypatch.setitem(REWARDS, "tutorial", REWARDS["unused"])
-    assert "of which 1 are" in succeed("sweep_dqn", SMALL, "--seeds 0")
-    assert started.count("train_dqn") == 2
+def test_an_edit_to_the_walls_that_it_evaluates_on_is_measured_anew(started, monkeypatch, tmp_path):
+    def sweep(rows_of_wall):
+        Path("own_walls.py").write_text(
+            "import numpy as np\n"
+            f"def low(size, rng): return np.indices(size[::-1])[0] < {rows_of_wall}"
+        )
+        walls = importlib.reload(importlib.import_module("own_walls"))
+        monkeypatch.setitem(WALLS, "low", walls.low)
+        return succeed("sweep_dqn", SMALL, "--seeds 0 --walls low")
+
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    try:
+        assert "of which 1 are" in sweep(1) and "of which 0 are" in sweep(1)
+        assert "of which 1 are" in sweep(2)
+    finally:
+        del sys.modules["own_walls"]
+    (run,) = Path("runs").glob("*seed0")
+    (figures,) = json.loads((run / "evaluations.json").read_text()).values()
+    assert figures["full_score"] == 6 * 4 - 3
 
 
 def test_a_mistyped_tag_costs_neither_the_table_nor_the_runs(started):
@@ -161,9 +174,8 @@ def test_a_sweep_varies_the_rules_and_scores_each_model_under_any(started):
 
 def test_a_worker_with_other_code_refuses_the_job(monkeypatch):
     (sent,) = jobs(1)
-    sent.code = identify(sent.config)
-    monkeypatch.setitem(REWARDS, sent.config.reward, lambda boards, move: 1.0 * move.ate)
-    assert "the worker's code differs" in job.run_on_worker(sent).error
+    sent.code["snake_rewards.py"] = "another"
+    assert "the worker's code differs (snake_rewards.py)" in job.run_on_worker(sent).error
 
 
 @pytest.mark.parametrize(("free", "at_once"), [(5e12, 4), (2.5e12, 2), (1e9, 1)])

@@ -1,11 +1,11 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
-from dqn_snake.edits import changes
 from helpers import TINY, interrupted_at, refuse, run_cell, same_weights, succeed
 from torch import nn
 
@@ -13,12 +13,14 @@ import dqn_agent
 import q_network
 import snake_observations
 import snake_rewards
+from dqn_checkpoint import load_model
+from dqn_evaluation import play_games
 from dqn_snake.inputs import InputError
 from dqn_snake.training import memory
 from dqn_snake.training.config import Config
 from dqn_snake.training.presets import PRESETS, flags
 from snake_observations import Observation, ten
-from train_dqn import identify, load_run, train
+from train_dqn import load_run, train
 
 SMALL = {"steps": 1600, "board": 6, "envs": 16, "batch_size": 16, "hidden": [16] * 3, "warmup": 64}
 SMALL |= {"buffer_size": "2k", "evaluations": 3, "eval_games": 4}
@@ -31,7 +33,8 @@ def test_the_call_is_the_command():
     assert result.model.board == (6, 6) and result.config.gamma == 0.9
     moves, values = result.curves["loss"]
     assert moves[-1] == 1600 and np.array_equal(values, load_run("typed").curves["loss"][1])
-    assert "done already" in succeed("train_dqn", TINY, flags(result.config), "--name mine")
+    assert "done already" in succeed("train_dqn", TINY, flags(result.config), "--name typed")
+    assert "Starting anew" in succeed("train_dqn", TINY, flags(result.config), "--name mine")
 
 
 def test_a_result_stays_its_own_run(monkeypatch):
@@ -46,12 +49,12 @@ def test_a_result_stays_its_own_run(monkeypatch):
 def test_the_stop_button_saves_and_leaves_the_program_as_it_was(capsys):
     torch.set_num_threads(2)
     before = signal.getsignal(signal.SIGINT), torch.get_rng_state().tolist(), 2
-    with interrupted_at(800), pytest.raises(KeyboardInterrupt):
+    with interrupted_at(800), pytest.raises(KeyboardInterrupt, match=r"train\(resume='mine'\)"):
         train("lab", name="mine", quiet=True, **SMALL)
     after = signal.getsignal(signal.SIGINT), torch.get_rng_state().tolist(), torch.get_num_threads()
     torch.set_num_threads(1)
     assert after == before and not capsys.readouterr().out
-    train("lab", name="mine", **SMALL)
+    train(resume="mine")
     assert "from 800 moves" in capsys.readouterr().out
 
 
@@ -79,16 +82,36 @@ def test_what_a_notebook_registers_is_used_and_its_edits_count(monkeypatch, caps
 
     result, _ = register(0.1, 2)
     assert [w.shape for w in result.model.network.parameters()] == [(4, 3), (4,)]
-    monkeypatch.setitem(snake_rewards.REWARDS, "unused", lambda boards, move: move.ate)
-    assert "done already" in register(0.1, 2)[1]
-    assert "code has changed" in register(0.2, 2)[1] and "code has changed" in register(0.2, 1)[1]
+    results = [result, register(0.1, 2)[0], register(0.2, 2)[0], register(0.1, 1)[0]]
+    assert len({each.folder for each in results}) == 4
+    alike = [same_weights(result.folder, other.folder) for other in results[1:]]
+    assert alike == [True, False, False]
 
 
-def test_an_edit_that_a_preset_does_not_use_is_no_edit_to_it(monkeypatch):
-    before = {name: identify(PRESETS[name]) for name in ("lanes", "tutorial")}
-    monkeypatch.setattr(q_network.QNetwork, "forward", lambda self, state: state[..., :4])
-    lanes, tutorial = (changes(old, identify(PRESETS[name])) for name, old in before.items())
-    assert not lanes and "QNetwork" in tutorial
+def test_the_generators_of_a_gpu_are_left_alone():
+    with mock.patch("torch.cuda.manual_seed_all") as seed_gpu:
+        train("lab", **SMALL | {"steps": 16})
+    assert not seed_gpu.called
+
+
+class Squeezing(nn.Linear):
+    def __init__(self, architecture):
+        super().__init__(architecture.state_dim, architecture.action_dim)
+
+    def forward(self, states):
+        return super().forward(states).squeeze()
+
+
+@pytest.mark.parametrize("network", [Squeezing, lambda sizes: nn.LazyLinear(sizes.action_dim)])
+def test_ordinary_torch_code_trains_and_plays(network, monkeypatch):
+    monkeypatch.setitem(q_network.NETWORKS, "mine", network)
+    model = train("lab", network="mine", **SMALL).model
+    assert model.player()(np.zeros(10)) in range(4) and play_games(model, games=1)
+
+
+def test_a_model_opens_on_the_cpu_whatever_the_default_device():
+    with torch.device("meta"):
+        assert next(load_model("tutorial").network.parameters()).device.type == "cpu"
 
 
 @pytest.mark.parametrize(
@@ -129,6 +152,7 @@ def test_values_as_python_writes_them():
         ("observation", Observation(lambda boards: ten(boards)[:1])),
         ("observation", Observation(lambda boards: ten(boards) * np.nan)),
         ("network", lambda architecture: nn.Linear(architecture.state_dim, 1)),
+        ("network", lambda architecture: nn.RNN(architecture.state_dim, 4)),  # gives a tuple
     ],
 )
 def test_a_wrong_shape_is_refused_before_any_file_is_made(kind, function, monkeypatch):

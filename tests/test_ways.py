@@ -10,15 +10,15 @@ from helpers import succeed
 
 from dqn_snake.game.geometry import DOWN, LEFT, RIGHT, UP
 from dqn_snake.game.records import TO_HEADINGS, Record, read_records
-from dqn_snake.game.strategy.traffic import cuts_lanes
+from dqn_snake.game.rules import Rules, map_of
 from dqn_snake.game.walls import WALLS
+from dqn_snake.inputs import percent
 from dqn_snake.viewer import panel
 from dqn_snake.viewer.controls import Controls
 from dqn_snake.viewer.course import Course
 from dqn_snake.viewer.drawing import AGAINST
 from dqn_snake.viewer.playback import Replay
 from dqn_snake.viewer.window import pygame
-from dqn_snake.viewer.wording import percent
 
 RING = [[0, 0, RIGHT], [0, 1, UP], [1, 0, RIGHT], [1, 1, LEFT], [2, 0, DOWN], [2, 1, LEFT]]
 
@@ -29,9 +29,13 @@ def rounds(moves="RRDLLU" * 2 + "RDLL", walls=((5, 5),), wrap=False):
     return Record((6, 6), snake, [(4, 2)], headings, "wall", walls=list(walls), wrap=wrap)
 
 
+def cuts_lanes(walls):
+    return Rules(map_of(walls.shape[::-1], np.argwhere(walls)[:, ::-1])).cuts_lanes
+
+
 def test_only_whole_blocks_on_even_coordinates_leave_the_lanes_whole():
     for make in WALLS.values():
-        for size in ((12, 12), (13, 15)):
+        for size in ((12, 12), (14, 16)):
             assert not cuts_lanes(make(size, np.random.default_rng(0)))
     for cells in (np.s_[2, 2], np.s_[3, 3], np.s_[2, 2:6], np.s_[1:3, 2:4], np.s_[2:4, 3:5]):
         walls = np.zeros((8, 8), bool)

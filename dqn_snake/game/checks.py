@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dqn_snake.inputs import InputError
-from dqn_snake.jit import kernel
+from dqn_snake.jit import helper, kernel
 
 FLOAT = np.dtype(np.float32)
 
@@ -67,7 +67,7 @@ def _numbers(result: Any, source: str) -> np.ndarray:
     return array
 
 
-@kernel
+@helper
 def all_below(numbers: np.ndarray, limit: int) -> bool:
     """Do all lie from 0 to just under `limit`? One pass, where NumPy's min and max take two."""
     fine = True

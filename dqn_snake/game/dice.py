@@ -3,10 +3,10 @@
 import numpy as np
 
 from dqn_snake.game.geometry import Game
-from dqn_snake.jit import kernel
+from dqn_snake.jit import helper, kernel
 
 
-@kernel
+@helper
 def random_bits(game: Game) -> int:
     """63 random bits, by the SplitMix64 generator."""
     game.random += np.uint64(0x9E3779B97F4A7C15)
@@ -17,13 +17,13 @@ def random_bits(game: Game) -> int:
     return int(np.int64(bits >> np.uint64(1)))
 
 
-@kernel
+@helper
 def randint(game: Game, low: int, high: int) -> int:
     """A uniform number from `low` to `high` inclusive."""
     return low + random_bits(game) % (high - low + 1)
 
 
-@kernel
+@helper
 def turn_to_rule(game: Game, draw: int) -> None:
     """Jump to the numbers of a rule's draw in this move. The caller puts `game.random` back.
 

@@ -8,19 +8,19 @@ import numpy as np
 
 from dqn_snake.game.dice import randint, turn_to_rule
 from dqn_snake.game.geometry import Game, cell_at, distance, point_of
-from dqn_snake.jit import kernel
+from dqn_snake.jit import helper, kernel
 
 FOOD = -1
 NOWHERE = -(2**20)  # the x and y of no cell
 
 
-@kernel
+@helper
 def foods_missing(game: Game) -> int:
     """As many foods lie as the rules ask for, or as there are free cells."""
     return min(game.at_once, game.open_cells - game.length) - game.lying
 
 
-@kernel
+@helper
 def draw_foods(game: Game, expiry: np.ndarray, foods: np.ndarray) -> None:
     """Lay foods at random until none is missing. There is a free cell for each."""
     while foods_missing(game) > 0:
@@ -28,7 +28,7 @@ def draw_foods(game: Game, expiry: np.ndarray, foods: np.ndarray) -> None:
     game.food, game.scented = nearest_food(game, foods), False
 
 
-@kernel
+@helper
 def _random_empty(game: Game, expiry: np.ndarray) -> int:
     while True:
         cell = randint(game, 0, cell_at(game, game.width - 1, game.height - 1))
@@ -55,13 +55,13 @@ def is_empty(game: Game, expiry: np.ndarray, cell: int) -> bool:
     return FOOD < expiry[cell] <= game.clock
 
 
-@kernel
+@helper
 def add_food(game: Game, expiry: np.ndarray, foods: np.ndarray, cell: int) -> None:
     expiry[cell], foods[game.lying] = FOOD, cell
     game.lying += 1
 
 
-@kernel
+@helper
 def forget_eaten(game: Game, foods: np.ndarray) -> None:
     """Take the food under the head off the list."""
     kept = 0
@@ -82,7 +82,7 @@ def set_foods(game: Game, expiry: np.ndarray, foods: np.ndarray, cells: np.ndarr
     draw_foods(game, expiry, foods)
 
 
-@kernel
+@helper
 def nearest_food(game: Game, foods: np.ndarray) -> int:
     """Of two that are as near to the head, the older. On a full board, the head's own cell."""
     nearest, least = game.head, game.width + game.height
@@ -92,7 +92,7 @@ def nearest_food(game: Game, foods: np.ndarray) -> int:
     return nearest
 
 
-@kernel
+@helper
 def distance_to_food(game: Game, foods: np.ndarray, cell: int) -> int:
     """From any cell to the food that is nearest to it."""
     least = distance(game, cell, game.food)

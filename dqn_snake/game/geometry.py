@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dqn_snake.jit import kernel
+from dqn_snake.jit import helper, kernel
 
 Game = Any  # one record of the engine's GAME type. Only its width, height and wrap matter here.
 Point = tuple[int, int]  # (x, y), from the top left
@@ -45,7 +45,7 @@ def points_of(games: np.ndarray, cells: np.ndarray) -> np.ndarray:
     return points
 
 
-@kernel
+@helper
 def cell_count(game: Game) -> int:
     """The cells of a board's row, with the border."""
     return (game.width + 2) * (game.height + 2)
@@ -62,7 +62,7 @@ def point_of(game: Game, cell: int) -> Point:
     return cell - row * (game.width + 2) - 1, row - 1
 
 
-@kernel
+@helper
 def line_from(game: Game, x: int, y: int, heading: int) -> Line:
     dx, dy = DX[heading], DY[heading]
     place, cells = (x, game.width) if dx else (y, game.height)
@@ -70,13 +70,13 @@ def line_from(game: Game, x: int, y: int, heading: int) -> Line:
     return Line(place, cells, dx + dy * (game.width + 2), game.wrap)
 
 
-@kernel
+@helper
 def to_edge(line: Line) -> int:
     """The number of cells between the line's own cell and the edge ahead."""
     return line.cells - 1 - line.place
 
 
-@kernel
+@helper
 def along(line: Line, moves: int) -> int:
     """What so many moves, at most a lap either way, add to a cell's number. A border stops them."""
     place = line.place + moves
@@ -95,7 +95,7 @@ def neighbour(game: Game, cell: int, heading: int) -> int:
     return cell + DX[heading] + DY[heading] * (game.width + 2)
 
 
-@kernel
+@helper
 def offset(game: Game, start: int, end: int) -> tuple[int, int]:
     """How far one cell lies from another in x and in y, the short way round."""
     (x, y), (end_x, end_y) = point_of(game, start), point_of(game, end)
@@ -104,13 +104,13 @@ def offset(game: Game, start: int, end: int) -> tuple[int, int]:
     return end_x - x, end_y - y
 
 
-@kernel
+@helper
 def distance(game: Game, cell: int, other: int) -> int:
     x, y = offset(game, cell, other)
     return abs(x) + abs(y)
 
 
-@kernel
+@helper
 def seen_from_head(game: Game, cell: int) -> tuple[int, int]:
     """How far a cell lies ahead of the snake, and how far to its right hand."""
     x, y = offset(game, game.head, cell)
@@ -118,6 +118,6 @@ def seen_from_head(game: Game, cell: int) -> tuple[int, int]:
     return x * dx + y * dy, y * dx - x * dy
 
 
-@kernel
+@helper
 def _short_way(difference: int, cells: int) -> int:
     return difference + cells * (int(2 * difference < -cells) - int(2 * difference > cells))

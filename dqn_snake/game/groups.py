@@ -32,7 +32,7 @@ from dqn_snake.game.labels import TURNS, Inputs
 from dqn_snake.game.moves import HAZARD, tail_of
 from dqn_snake.game.scent import has_walls, spread_scents
 from dqn_snake.inputs import InputError, check_name
-from dqn_snake.jit import kernel
+from dqn_snake.jit import helper, kernel
 
 REACH = 2  # of the window, in cells from the head
 SIDE = 2 * REACH + 1
@@ -53,6 +53,9 @@ FACING = np.array(  # FACING[heading, side] is the heading towards that side
 AGED = np.array([(1, -1), (1, 0), (1, 1), (0, -1), (0, 1), (2, 0), (0, -2), (0, 2)])
 LOG_VISITS = np.log2(1 + np.arange(256, dtype=np.float32))
 RAY_CELL, RAY_LENGTH, RAY_LIFE = range(3)  # the columns of `rays`
+
+COMMON = {"blocked", "stays", "food", "hunger", "lap_hunger", "loud_parity", "loud_odd_walls"}
+COMMON |= {"scent", "visits", "far_scent", "far_food", "far_tail", "far_walls", "board"}
 
 WAYS = ("ahead", "right", "behind", "left")
 OFFSETS = ("-3", "-2", "-1", "0", "1", "2", "3")
@@ -106,7 +109,8 @@ class State:
         if self._smells:
             spread_scents(games, expiry, boards.food_cells, marks)
         states = np.empty((len(games), self.size), np.float32)
-        if not _states(games, expiry, boards.trail, marks, self._starts, states):
+        rays = None if COMMON.issuperset(self.names) else np.empty((4, 3), np.int64)
+        if not _states(games, expiry, boards.trail, marks, self._starts, rays, states):
             left = [
                 n
                 for n in self.names
@@ -150,45 +154,46 @@ def _states(
     trail: np.ndarray,
     marks: np.ndarray,
     starts: np.ndarray,
+    rays: np.ndarray | None,  # working space, which a state of only COMMON groups does without
     states: np.ndarray,
 ) -> bool:
     """Fill `states`, and say whether every number was written."""
     at, written = starts[0], True
-    window, rays = np.empty(SIDE * SIDE, np.int32), np.empty((4, 3), np.int64)
+    window = np.empty(SIDE * SIDE, np.int32)
     for i in range(len(games)):
         game, cells, state = games[i], expiry[i], states[i]
         for n in range(len(state)):
             state[n] = np.nan
         view = _view(game, trail[i])
         _read_window(game, view, cells, window)
-        if at.food_rays >= 0 or at.food_sides >= 0:
-            _cast_rays(game, view, cells, rays)
         # fmt: off
         if at.blocked >= 0: blocked(view, window, state[at.blocked :])
         if at.stays >= 0: stays(view, window, state[at.stays :])
-        if at.age >= 0: age(view, window, state[at.age :])
         if at.food >= 0: food(view, state[at.food :])
-        if at.tail >= 0: tail(view, state[at.tail :])
         if at.hunger >= 0: hunger(game, state[at.hunger :])
         if at.lap_hunger >= 0: lap_hunger(game, state[at.lap_hunger :])
-        if at.wall_parity >= 0: wall_parity(view, state[at.wall_parity :])
-        if at.parity >= 0: parity(game, view, state[at.parity :])
-        if at.odd_walls >= 0: odd_walls(game, view, state[at.odd_walls :])
-        if at.blank_parity >= 0: blank_parity(state[at.blank_parity :])
         if at.loud_parity >= 0: loud_parity(game, view, state[at.loud_parity :])
         if at.loud_odd_walls >= 0: loud_odd_walls(game, view, state[at.loud_odd_walls :])
         if at.scent >= 0: scent(game, view, marks[i], state[at.scent :])
         if at.visits >= 0: visits(game, cells, marks[i], state[at.visits :])
-        if at.lines >= 0: lines(game, view, cells, state[at.lines :])
-        if at.distances >= 0: distances(game, view, state[at.distances :])
-        if at.food_sides >= 0: food_sides(game, view, cells, rays, state[at.food_sides :])
         if at.far_food >= 0: far_food(view, state[at.far_food :])
         if at.far_scent >= 0: far_scent(game, view, marks[i], state[at.far_scent :])
         if at.far_tail >= 0: far_tail(view, state[at.far_tail :])
         if at.far_walls >= 0: far_walls(game, view, state[at.far_walls :])
         if at.board >= 0: board(game, view, state[at.board :])
-        if at.board_and_odd >= 0: board_and_odd(game, view, state[at.board_and_odd :])
-        if at.food_rays >= 0: food_rays(view, rays, state[at.food_rays :])
+        if rays is not None:  # without them, numba does not spend time on compiling these
+            if at.food_rays >= 0 or at.food_sides >= 0: _cast_rays(game, view, cells, rays)
+            if at.age >= 0: age(view, window, state[at.age :])
+            if at.tail >= 0: tail(view, state[at.tail :])
+            if at.wall_parity >= 0: wall_parity(view, state[at.wall_parity :])
+            if at.parity >= 0: parity(game, view, state[at.parity :])
+            if at.odd_walls >= 0: odd_walls(game, view, state[at.odd_walls :])
+            if at.blank_parity >= 0: blank_parity(state[at.blank_parity :])
+            if at.lines >= 0: lines(game, view, cells, state[at.lines :])
+            if at.distances >= 0: distances(game, view, state[at.distances :])
+            if at.food_sides >= 0: food_sides(game, view, cells, rays, state[at.food_sides :])
+            if at.board_and_odd >= 0: board_and_odd(game, view, state[at.board_and_odd :])
+            if at.food_rays >= 0: food_rays(view, rays, state[at.food_rays :])
         # fmt: on
         for n in range(len(state)):
             written &= state[n] == state[n]
@@ -199,7 +204,7 @@ def _states(
 
 
 @group(Inputs("blocked", shape=(SIDE, SIDE)))
-@kernel
+@helper
 def blocked(view: View, window: np.ndarray, out: np.ndarray) -> None:
     """1 for a wall or the body, in a square round the head."""
     for n in range(SIDE * SIDE):
@@ -207,7 +212,7 @@ def blocked(view: View, window: np.ndarray, out: np.ndarray) -> None:
 
 
 @group(Inputs("body stays", shape=(SIDE, SIDE)))
-@kernel
+@helper
 def stays(view: View, window: np.ndarray, out: np.ndarray) -> None:
     """How long the body will stay on each cell of that square."""
     for n in range(SIDE * SIDE):
@@ -215,7 +220,7 @@ def stays(view: View, window: np.ndarray, out: np.ndarray) -> None:
 
 
 @group(Inputs("age at ahead,right", tuple(f"{ahead},{right}" for ahead, right in AGED)))
-@kernel
+@helper
 def age(view: View, window: np.ndarray, out: np.ndarray) -> None:
     """How far along the body, from the tail, the cells in front of and beside the head are."""
     for n in range(len(AGED)):
@@ -224,33 +229,33 @@ def age(view: View, window: np.ndarray, out: np.ndarray) -> None:
 
 
 @group(Inputs("food ahead", OFFSETS), Inputs("food to the right", OFFSETS))
-@kernel
+@helper
 def food(view: View, out: np.ndarray) -> None:
     _note_near(view.food, out)
 
 
 @group(Inputs("tail ahead", OFFSETS), Inputs("tail to the right", OFFSETS))
-@kernel
+@helper
 def tail(view: View, out: np.ndarray) -> None:
     _note_near(view.tail, out)
 
 
 @group(Inputs("snake", ("hunger",)))
-@kernel
+@helper
 def hunger(game: Game, out: np.ndarray) -> None:
     """The moves since the last meal, against the size of the board."""
     out[0] = game.hunger / (game.hunger + game.open_cells)
 
 
 @group(Inputs("snake", ("hunger",)))
-@kernel
+@helper
 def lap_hunger(game: Game, out: np.ndarray) -> None:
     """The same against one lap: the moves to follow the whole body and then cross the board."""
     out[0] = _ratio(game.hunger, game.hunger + game.length + game.width + game.height)
 
 
 @group(Inputs("wall parity", WAYS))
-@kernel
+@helper
 def wall_parity(view: View, out: np.ndarray) -> None:
     """Whether the distance to each edge is odd."""
     for side in range(4):
@@ -258,7 +263,7 @@ def wall_parity(view: View, out: np.ndarray) -> None:
 
 
 @group(Inputs("wall parity", WAYS))
-@kernel
+@helper
 def parity(game: Game, view: View, out: np.ndarray) -> None:
     """The same, as if the right or bottom edge of an odd side stood one cell further out.
 
@@ -269,14 +274,14 @@ def parity(game: Game, view: View, out: np.ndarray) -> None:
 
 
 @group(Inputs("wall parity", WAYS))
-@kernel
+@helper
 def blank_parity(out: np.ndarray) -> None:
     """Four zeros, which take the place of the parities in `no-parity`."""
     out[0] = out[1] = out[2] = out[3] = 0
 
 
 @group(Inputs("wall parity", WAYS))
-@kernel
+@helper
 def loud_parity(game: Game, view: View, out: np.ndarray) -> None:
     """`parity` as -2 or 2. Under weight decay, an input of 0 or 1 is too faint to decide a move."""
     parity(game, view, out)
@@ -285,7 +290,7 @@ def loud_parity(game: Game, view: View, out: np.ndarray) -> None:
 
 
 @group(Inputs("odd wall near", WAYS), Inputs("odd", ("a side", "both")))
-@kernel
+@helper
 def odd_walls(game: Game, view: View, out: np.ndarray) -> None:
     for side in range(4):
         out[side] = _is_odd_edge(game, side) * max(1 - view.edges[side] / ODD_REACH, 0)
@@ -293,7 +298,7 @@ def odd_walls(game: Game, view: View, out: np.ndarray) -> None:
 
 
 @group(Inputs("odd wall near", WAYS), Inputs("odd", ("a side", "both")))
-@kernel
+@helper
 def loud_odd_walls(game: Game, view: View, out: np.ndarray) -> None:
     odd_walls(game, view, out)
     for side in range(4):
@@ -301,7 +306,7 @@ def loud_odd_walls(game: Game, view: View, out: np.ndarray) -> None:
 
 
 @group(Inputs("scent", WAYS))
-@kernel
+@helper
 def scent(game: Game, view: View, marks: np.ndarray, out: np.ndarray) -> None:
     """2 on each side that lies one move nearer to a food, by the shortest way round the walls."""
     ahead, right = view.food
@@ -315,7 +320,7 @@ def scent(game: Game, view: View, marks: np.ndarray, out: np.ndarray) -> None:
 
 
 @group(Inputs("visits", TURNS))
-@kernel
+@helper
 def visits(game: Game, expiry: np.ndarray, marks: np.ndarray, out: np.ndarray) -> None:
     """How often each move's cell was entered since the last meal. It grows while it circles."""
     for turn in range(3):
@@ -324,7 +329,7 @@ def visits(game: Game, expiry: np.ndarray, marks: np.ndarray, out: np.ndarray) -
 
 
 @group(Inputs("L: blocked", LINES), Inputs("L: stays", LINES))
-@kernel
+@helper
 def lines(game: Game, view: View, expiry: np.ndarray, out: np.ndarray) -> None:
     """Whether each of the two L-shaped lines to the food is blocked, and for how long."""
     ahead, right = view.food
@@ -348,7 +353,7 @@ def lines(game: Game, view: View, expiry: np.ndarray, out: np.ndarray) -> None:
     Inputs("edge near", WAYS),
     Inputs("board", ("filled",)),
 )
-@kernel
+@helper
 def distances(game: Game, view: View, out: np.ndarray) -> None:
     """The food and the edges on a scale that is fine nearby and coarse far away."""
     for n, cells in enumerate(view.food):
@@ -359,7 +364,7 @@ def distances(game: Game, view: View, out: np.ndarray) -> None:
 
 
 @group(*(Inputs(f"food: {name}", WAYS) for name in ("ray", "stays", "age", "runs right")))
-@kernel
+@helper
 def food_sides(
     game: Game, view: View, expiry: np.ndarray, rays: np.ndarray, out: np.ndarray
 ) -> None:
@@ -379,13 +384,13 @@ def food_sides(
 
 
 @group(Inputs("far food", ("ahead", "right")), value_only=True)
-@kernel
+@helper
 def far_food(view: View, out: np.ndarray) -> None:
     out[0], out[1] = _ratio(view.food[0], view.longest), _ratio(view.food[1], view.longest)
 
 
 @group(Inputs("way to the food", ("far", "near")), value_only=True)
-@kernel
+@helper
 def far_scent(game: Game, view: View, marks: np.ndarray, out: np.ndarray) -> None:
     moves = abs(view.food[0]) + abs(view.food[1])
     if has_walls(game):
@@ -394,13 +399,13 @@ def far_scent(game: Game, view: View, marks: np.ndarray, out: np.ndarray) -> Non
 
 
 @group(Inputs("far tail", ("ahead", "right")), value_only=True)
-@kernel
+@helper
 def far_tail(view: View, out: np.ndarray) -> None:
     out[0], out[1] = _ratio(view.tail[0], view.longest), _ratio(view.tail[1], view.longest)
 
 
 @group(Inputs("wall distance", WAYS), value_only=True)
-@kernel
+@helper
 def far_walls(game: Game, view: View, out: np.ndarray) -> None:
     """Edges that wrap are no walls, and leave these at 0."""
     for side in range(4):
@@ -408,13 +413,13 @@ def far_walls(game: Game, view: View, out: np.ndarray) -> None:
 
 
 @group(Inputs("board", ("filled", "nearly full", "small")), value_only=True)
-@kernel
+@helper
 def board(game: Game, view: View, out: np.ndarray) -> None:
     _note_size(game, view, 50, out)
 
 
 @group(Inputs("board", ("filled", "nearly full", "small", "odd")), value_only=True)
-@kernel
+@helper
 def board_and_odd(game: Game, view: View, out: np.ndarray) -> None:
     """As the hand-designed features have it."""
     _note_size(game, view, 200, out)
@@ -427,7 +432,7 @@ def board_and_odd(game: Game, view: View, out: np.ndarray) -> None:
     Inputs("food", ("opens", "moves", "tight")),
     value_only=True,
 )
-@kernel
+@helper
 def food_rays(view: View, rays: np.ndarray, out: np.ndarray) -> None:
     """What lies round the food, which hints at a meal that has to wait for the tail."""
     room, soonest = 0, view.length
@@ -441,7 +446,7 @@ def food_rays(view: View, rays: np.ndarray, out: np.ndarray) -> None:
 # What the groups share
 
 
-@kernel
+@helper
 def _view(game: Game, trail: np.ndarray) -> View:
     x, y = point_of(game, game.head)
     forth = line_from(game, x, y, game.heading)
@@ -459,12 +464,12 @@ def _view(game: Game, trail: np.ndarray) -> View:
     )
 
 
-@kernel
+@helper
 def _line_from_head(game: Game, view: View, side: int) -> Line:
     return line_from(game, view.x, view.y, FACING[game.heading, side])
 
 
-@kernel
+@helper
 def _read_window(game: Game, view: View, expiry: np.ndarray, window: np.ndarray) -> None:
     """The expiries round the head, row by row. Whatever lies beyond a wall reads as the wall."""
     forth, aside = _line_from_head(game, view, TO_FRONT), _line_from_head(game, view, TO_RIGHT)
@@ -475,7 +480,7 @@ def _read_window(game: Game, view: View, expiry: np.ndarray, window: np.ndarray)
             window[row * SIDE + column] = expiry[np.uint64(middle + along(aside, column - REACH))]
 
 
-@kernel
+@helper
 def _cast_rays(game: Game, view: View, expiry: np.ndarray, rays: np.ndarray) -> None:
     """From the food to the first blocked cell on each side. Where edges wrap, a lap at most."""
     start = game.food
@@ -490,7 +495,7 @@ def _cast_rays(game: Game, view: View, expiry: np.ndarray, rays: np.ndarray) -> 
         rays[side, RAY_LIFE] = _life(view, expiry[cell])
 
 
-@kernel
+@helper
 def _note_near(offset: tuple[int, int], out: np.ndarray) -> None:
     """How far a cell lies ahead and to the right, each one-hot up to NEAR."""
     for n in range(2):
@@ -498,38 +503,38 @@ def _note_near(offset: tuple[int, int], out: np.ndarray) -> None:
             out[n * STEPS + step] = step - NEAR == min(max(offset[n], -NEAR), NEAR)
 
 
-@kernel
+@helper
 def _note_size(game: Game, view: View, small: int, out: np.ndarray) -> None:
     out[0], out[1] = _ratio(view.length, game.open_cells), _ratio(8, 8 + view.free)
     out[2] = _ratio(small, small + game.open_cells)
 
 
-@kernel
+@helper
 def _is_odd_edge(game: Game, side: int) -> int:
     """1 if the edge on this side of the snake is the right or bottom end of an odd side."""
     heading = FACING[game.heading, side]
     return (heading == RIGHT) * (game.width % 2) + (heading == DOWN) * (game.height % 2)
 
 
-@kernel
+@helper
 def _runs(view: View, before: int, here: int, after: int) -> int:
     """1 if the body came to a cell from the first of its neighbours, or went on to the second."""
     return int(after == here + 1 or (before == here - 1 and before > view.clock))
 
 
-@kernel
+@helper
 def _life(view: View, expiry: int) -> Any:
     """The moves until the body leaves a cell: 0 for a free cell and for a wall."""
     return np.int32(max(np.int32(expiry - view.clock), np.int32(0)) * (expiry < HAZARD))
 
 
-@kernel
+@helper
 def _stay(view: View, life: int) -> Any:
     """A life against the free cells: near 1 if the snake cannot wait that long."""
     moves = np.float32(life)
     return moves / max(moves + np.float32(view.free), np.float32(1))
 
 
-@kernel
+@helper
 def _ratio(part: int, whole: int) -> Any:
     return np.float32(part) / np.float32(whole)

@@ -16,7 +16,7 @@ import numpy as np
 from dqn_snake.game.checks import all_below
 from dqn_snake.game.food import FOOD, distance_to_food, draw_foods, forget_eaten, nearest_food
 from dqn_snake.game.geometry import TURN_FOR, TURNED, Game, cell_count, distance, neighbour
-from dqn_snake.jit import kernel
+from dqn_snake.jit import helper, kernel
 
 STALL_LAPS = 3  # a game stalls after this many moves for each open cell without a meal
 PLAYING, WIN, WALL, BODY, STALL, RULE = range(6)  # RULE is for a rule that you add
@@ -64,7 +64,7 @@ MARK = np.dtype(  # what is noted for each cell
 )
 
 
-@kernel
+@helper
 def ending_of(game: Game, expiry: np.ndarray, cell: int) -> int:
     """How the game ends if the head enters this cell, or PLAYING."""
     if expiry[cell] == NEVER:
@@ -78,13 +78,13 @@ def ending_of(game: Game, expiry: np.ndarray, cell: int) -> int:
     return STALL if game.hunger + 1 >= STALL_LAPS * game.open_cells else PLAYING
 
 
-@kernel
+@helper
 def is_safe(game: Game, expiry: np.ndarray, turn: int) -> bool:
     cell = neighbour(game, game.head, TURNED[game.heading, turn])
     return not DIED[ending_of(game, expiry, cell)]
 
 
-@kernel
+@helper
 def make_move(
     game: Game, expiry: np.ndarray, trail: np.ndarray, marks: np.ndarray, turn: int, ending: int
 ) -> bool:
@@ -160,12 +160,12 @@ def advance(
     return over[:count] if count else None
 
 
-@kernel
+@helper
 def ring_place(trail: np.ndarray, expiry: int) -> Any:
     """Where the trail holds the body cell with this expiry."""
     return np.uint32(expiry) % np.uint32(len(trail))
 
 
-@kernel
+@helper
 def tail_of(game: Game, trail: np.ndarray) -> int:
     return int(np.int64(trail[ring_place(trail, game.clock + 1)]))

@@ -18,7 +18,7 @@ from dqn_snake.game.geometry import (
 from dqn_snake.game.moves import NEVER, PLAYING, ring_place
 from dqn_snake.game.rules import START_LENGTH
 from dqn_snake.game.scent import has_walls
-from dqn_snake.jit import kernel
+from dqn_snake.jit import helper, kernel
 
 START_TRIES = 64  # at the tutorial's starting places, before any other place will do
 
@@ -67,7 +67,7 @@ def restart(
         lay_snake(game, expiry[i], trail[i], foods[i], marks[i], body, heading)
 
 
-@kernel
+@helper
 def _draw_start(game: Game, expiry: np.ndarray) -> tuple[int, int, int]:
     """The head's x and y, and its heading: as in the tutorial, unless walls are in the way."""
     small = game.width < 11 or game.height < 11
@@ -90,7 +90,7 @@ def _draw_start(game: Game, expiry: np.ndarray) -> tuple[int, int, int]:
     return start
 
 
-@kernel
+@helper
 def _without_dead_ends(game: Game, expiry: np.ndarray) -> np.ndarray:
     """A copy in which each dead end is walled up. From what is left, a snake can go on for ever."""
     left = expiry.copy()
@@ -106,7 +106,7 @@ def _without_dead_ends(game: Game, expiry: np.ndarray) -> np.ndarray:
     return left
 
 
-@kernel
+@helper
 def _can_start(
     game: Game, expiry: np.ndarray, ahead: np.ndarray, head_x: int, head_y: int, heading: int
 ) -> bool:

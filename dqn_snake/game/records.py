@@ -88,12 +88,14 @@ class Record:
 
     @property
     def open_cells(self) -> int:
-        return self.board[0] * self.board[1] - len(self.walls)
+        """The length that wins, with the hazards that lie after the last move."""
+        lying = sum(2 * laid - 1 for *_, laid in self.hazards)
+        return self.board[0] * self.board[1] - len(self.walls) - lying
 
     @property
     def first_foods(self) -> int:
-        """How many of `foods` lie at the start. After each meal the next one, if any, appears."""
-        return min(self.at_once, self.open_cells - len(self.snake))
+        """How many of `foods` lie at the start. The others appear after meals."""
+        return min(self.at_once, self.board[0] * self.board[1] - len(self.walls) - len(self.snake))
 
     def position(self, moves: int) -> Boards:
         """The board after this many of the moves, by the rules."""

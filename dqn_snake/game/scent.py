@@ -7,7 +7,7 @@ import numpy as np
 
 from dqn_snake.game.geometry import Game, cell_count, neighbour
 from dqn_snake.game.moves import HAZARD
-from dqn_snake.jit import kernel
+from dqn_snake.jit import helper, kernel
 
 NO_SCENT = 2**16 - 1  # on a wall, and wherever hazards have cut the way
 
@@ -22,12 +22,12 @@ def spread_scents(
             _spread(games[i], expiry[i], foods[i], marks[i])
 
 
-@kernel
+@helper
 def has_walls(game: Game) -> bool:
     return game.open_cells < game.width * game.height
 
 
-@kernel
+@helper
 def _spread(game: Game, expiry: np.ndarray, foods: np.ndarray, marks: np.ndarray) -> None:
     queue, done, found = np.empty(cell_count(game), np.int64), 0, game.lying
     for cell in range(cell_count(game)):

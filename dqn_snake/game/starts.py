@@ -47,7 +47,9 @@ class LateStarts:
     def remember(self, boards: Boards, which: np.ndarray) -> None:
         """Save these boards' positions, each in place of a random one that is as full."""
         lots = self.rng.integers(self.per_shelf, size=len(which))
-        self.save(boards, which, _shelves(boards.games, which) * self.per_shelf + lots)
+        level, length, cells = (boards.games[n][which] for n in ("level", "length", "open_cells"))
+        shelves = level.astype(int) * SHELVES + (length / cells * SHELVES).astype(int)
+        self.save(boards, which, shelves * self.per_shelf + lots)
 
     def replace(self, boards: Boards, which: np.ndarray) -> np.ndarray:
         """Swap a share of these new games for saved ones from the fuller half, with fresh food.
@@ -58,8 +60,11 @@ class LateStarts:
         if not len(which):
             return which
         pools = self.used.reshape(len(boards.levels), -1)
-        which, first, end = _fuller_halves(boards.games, which, pools)
-        slots = _used_slots(boards.games, which, pools, self.rng.integers(first, end))
+        which = which[pools[boards.games["level"][which]].any(axis=1)]
+        levels = boards.games["level"][which].astype(int)
+        ranks = pools[levels].cumsum(axis=1)  # of each slot among the used ones of its pool
+        drawn = self.rng.integers(ranks[:, -1] // 2, ranks[:, -1])
+        slots = levels * pools.shape[1] + (ranks > drawn[:, None]).argmax(axis=1)
         saved = self.games, self.expiry, self.starts
         _restore(*saved, slots, boards.games, boards.expiry, boards.trail, boards.food_cells, which)
         boards.marks[which] = 0
@@ -80,39 +85,6 @@ class LateStarts:
     def save(self, boards: Boards, which: np.ndarray, slots: np.ndarray) -> None:
         _save(boards.games, boards.expiry, which, self.games, self.expiry, self.starts, slots)
         self.used[slots] = True
-
-
-@kernel
-def _shelves(games: np.ndarray, which: np.ndarray) -> np.ndarray:
-    """The shelf of each of these games, counted through all pools."""
-    shelves = np.empty(len(which), np.int64)
-    for n, i in enumerate(which):
-        game = games[i]
-        shelves[n] = game.level * SHELVES + int(game.length / game.open_cells * SHELVES)
-    return shelves
-
-
-@kernel
-def _fuller_halves(
-    games: np.ndarray, which: np.ndarray, pools: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The boards whose pool has positions, and the range of the fuller half of those."""
-    counts = np.empty(len(which), np.int64)
-    for n, i in enumerate(which):
-        counts[n] = pools[games[i].level].sum()
-    return which[counts > 0], counts[counts > 0] // 2, counts[counts > 0]
-
-
-@kernel
-def _used_slots(
-    games: np.ndarray, which: np.ndarray, pools: np.ndarray, ranks: np.ndarray
-) -> np.ndarray:
-    """For each board, the slot that has this rank among the used ones of its pool."""
-    slots = np.empty(len(which), np.int64)
-    for n, i in enumerate(which):
-        pool = games[i].level
-        slots[n] = pool * pools.shape[1] + np.flatnonzero(pools[pool])[ranks[n]]
-    return slots
 
 
 @kernel
@@ -145,7 +117,8 @@ def _restore(
     foods: np.ndarray,
     which: np.ndarray,
 ) -> None:
-    for n, i in enumerate(which):
+    for n in range(len(which)):
+        i = which[n]
         game, place = games[i], saved_expiry[starts[slots[n]] :]
         random, later = game.random, game.later  # these belong to the board, not to the position
         games[i] = saved_games[slots[n]]

@@ -30,7 +30,7 @@ def maze(size: Size, rng: np.random.Generator) -> np.ndarray:
     """Straight walls of 2 x 2 blocks, which leave every open cell within reach of the others."""
     blocks = np.zeros((size[1] // 2, size[0] // 2), bool)
     wanted = rng.uniform(*MAZE_COVER) * blocks.size
-    blocks = _build_maze(blocks, wanted, rng.random((MAZE_TRIES, 4)))
+    blocks = _build_maze(blocks, wanted, rng.random((MAZE_TRIES, 4)), wrap=False)
     x, y = _blocks(size)  # on an odd side, the last blocks are 3 cells wide
     return blocks[np.minimum(y, len(blocks) - 1), np.minimum(x, blocks.shape[1] - 1)]
 
@@ -92,8 +92,8 @@ def _scatter_rocks(width: int, height: int, count: int, lots: np.ndarray) -> np.
 
 
 @kernel
-def _build_maze(blocks: np.ndarray, wanted: float, lots: np.ndarray) -> np.ndarray:
-    """A wall is taken back if it cuts the board in two, or leaves only half of it."""
+def _build_maze(blocks: np.ndarray, wanted: float, lots: np.ndarray, wrap: bool) -> np.ndarray:
+    """A wall is taken back if it cuts the board in two, or covers half of it."""
     (rows, columns), built = blocks.shape, 0
     for n in range(len(lots)):
         x, y = int(lots[n, 0] * columns), int(lots[n, 1] * rows)
@@ -102,7 +102,7 @@ def _build_maze(blocks: np.ndarray, wanted: float, lots: np.ndarray) -> np.ndarr
             if 0 <= x < columns and 0 <= y < rows and not trial[y, x]:
                 trial[y, x], added = True, added + 1
             x, y = x + DX[heading], y + DY[heading]
-        if 2 * (built + added) < blocks.size and not cut_off(trial, False):
+        if 2 * (built + added) < blocks.size and not cut_off(trial, wrap):
             blocks, built = trial, built + added
         if built >= wanted:
             break

@@ -162,8 +162,7 @@ class RunFolder:
         """Copy the best model to dqn_snake.pth. If what was there has no twin, keep it as well."""
         backup = None
         with FileLock(LOCKS / ".latest.lock"):
-            twins = RUNS.glob(f"*/{BEST}")
-            if LATEST.exists() and not any(_is_copy(twin, LATEST) for twin in twins):
+            if LATEST.exists() and not run_of(LATEST):
                 backup = _unused(Path(), f"{LATEST.stem}-old{{}}.pth")
                 write_bytes(backup, LATEST.read_bytes())
             write_bytes(LATEST, self.best.read_bytes())
@@ -205,6 +204,12 @@ class Result:
 def load_run(name: str | Path) -> Result:
     """An earlier run, finished or not, by its name or its folder."""
     return Result(find_run(name).resolve())
+
+
+def run_of(model: Path) -> Path | None:
+    """The folder of the run whose best model this file is, or is a copy of."""
+    twins = [model.with_name(BEST)] * (model.name == BEST) + sorted(RUNS.glob(f"*/{BEST}"))
+    return next((twin.parent for twin in twins if model.exists() and _is_copy(twin, model)), None)
 
 
 def default_name(config: Config, from_model: bool = False) -> str:

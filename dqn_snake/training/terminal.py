@@ -9,13 +9,14 @@ from typing import Any
 from tqdm import tqdm
 
 from dqn_agent import DQNAgent
-from dqn_checkpoint import LATEST
+from dqn_checkpoint import LATEST, load_model
 from dqn_snake.cli import Parser, command, describe_game, typed
-from dqn_snake.inputs import format_board
+from dqn_snake.inputs import format_board, percent
 from dqn_snake.settings import OneOf, Setting, flag
 from dqn_snake.startup import PROJECT
 from dqn_snake.training import presets
 from dqn_snake.training.config import RESERVED, all_settings, as_typed
+from dqn_snake.training.diagnosis import diagnose
 from dqn_snake.training.folder import Result, RunFolder
 from dqn_snake.training.planning import DEVICES, RunSetup
 from dqn_snake.training.presets import DEFAULT, PRESETS
@@ -27,6 +28,7 @@ from snake_rewards import REWARDS
 
 WIDTH = 79
 TOO_FEW_UPDATES = 500
+LOSSES = {"wall": "hit a wall", "body": "hit the body", "stall": "stalled", "rule": "met a rule"}
 
 
 def parse_arguments() -> dict[str, Any]:
@@ -115,17 +117,26 @@ class Report:
         moves, on_lanes = figures["mean_steps_to_win"], figures["lane_share"] or 0
         notes = ["best"] * figures["best"] + [f"{figures['cut']} cut off"] * bool(figures["cut"])
         cells = f"{figures['moves']:,} {figures['mean_score']:.1f} {figures['wins']}".split()
-        cells += [f"{moves:,.0f}" if moves else "-", f"{int(1000 * on_lanes) / 1000:.1%}"]
+        cells += [f"{moves:,.0f}" if moves else "-", percent(on_lanes)]
         self._row(*cells, f"{figures['merit']:.3f}", ", ".join(notes))
 
     def _row(self, *cells: str) -> None:
         columns = "{0:>12} {1:>8} {2:>8} {3:>12}" + " {4:>9}" * self.shows_lanes + " {5:>7}  {6}"
         self.say(columns.format(*cells))
 
+    def endings(self, figures: dict[str, Any]) -> None:
+        lost = [f"{n} {LOSSES[end]}" for end, n in figures["endings"].items() if n and end != "win"]
+        if lost:
+            self.say(f"Of the lost games, {', '.join(lost)}.")
+
+    def findings(self, found: dict[str, str]) -> None:
+        for finding in found.values():
+            self.say(f"- {finding}", indent=2)
+
     def finished(
         self, folder: RunFolder, result: dict[str, Any], copied: bool, backup: Path | None
     ) -> None:
-        best = _best(result)
+        best = best_evaluation(result)
         rules = best.get("rules")
         self.say("")
         self.say(
@@ -137,8 +148,6 @@ class Report:
                 f"It made {played} evaluations, not {asked}, since at least {MIN_UPDATES} updates "
                 "must lie between two."
             )
-        if not has_learned(result):
-            self.say("That is too short to learn, or it learned nothing. Try a longer --steps.")
         self.say(
             "Best model, from {moves:,} moves: greedy score {mean_score:.1f} on {where}, "
             "{wins} of {games} won".format(
@@ -146,6 +155,12 @@ class Report:
             )
             + (f", {best['cut']} cut off." if best.get("cut") else ".")
         )
+        self.endings(best)
+        if result["updates"] < TOO_FEW_UPDATES:
+            self.say(f"{result['updates']} updates are too short to learn. Try a longer --steps.")
+        elif not self.quiet:
+            model = load_model(folder.best)
+            self.findings(diagnose(model, studied_board(folder.config()), best, folder.path))
         self.say(f"Saved as {folder.best}{f' and {LATEST}' * copied}.")
         if backup:
             self.say(f"The earlier {LATEST} had no other copy, so it is kept as {backup}.")
@@ -166,7 +181,7 @@ def _unused_methods(setup: RunSetup, agent: DQNAgent, buffer: ReplayBuffer) -> l
 
 def has_learned(result: dict[str, Any]) -> bool:
     """Only such a run's model may take the place of the one that play.py shows."""
-    return result["updates"] >= TOO_FEW_UPDATES and _best(result)["mean_score"] >= 1
+    return result["updates"] >= TOO_FEW_UPDATES and best_evaluation(result)["mean_score"] >= 1
 
 
 def suggest_next(result: Result, walls_as_typed: str | None) -> None:
@@ -194,7 +209,7 @@ def _suggest(what: str, how: str) -> None:
     print(line if len(line) <= WIDTH else f"{what}:\n  {how}")
 
 
-def _best(result: dict[str, Any]) -> dict[str, Any]:
+def best_evaluation(result: dict[str, Any]) -> dict[str, Any]:
     return [validation for validation in result["validations"] if validation["best"]][-1]
 
 

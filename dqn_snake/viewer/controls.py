@@ -71,7 +71,7 @@ class Controls:
         inputs = [("V", "inputs")] if self.game.player else []
         ends = [("E", "last moves"), ("R", "restart"), ("N", "next game"), ("Esc, Q", "quit")]
         food = [("Click", "move the food, while paused")] if self.game.player else []
-        return [*own, ("Space", "pause"), ("L", "lanes"), *inputs, *ends, *food]
+        return [*own, ("Space", "pause"), ("L", "arrows"), *inputs, *ends, *food]
 
     def click(self, point: Point) -> None:
         """Ask what the player would do if the food lay on this cell."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from dqn_snake.game.geometry import DX, DY
 from dqn_snake.game.records import Record
-from dqn_snake.game.strategy.traffic import cuts_lanes, fitting_lanes, usual_ways
+from dqn_snake.game.strategy.traffic import fitting_lanes, usual_ways
 
 
 class Course:
@@ -15,7 +15,7 @@ class Course:
 
     def __init__(self, record: Record, lanes: np.ndarray | None = None) -> None:
         self.record, self.walls = record, record.rules.draw_walls(record.board, None).T
-        self.name = "ways" if cuts_lanes(self.walls) else "lanes"
+        self.name = "ways" if record.rules.cuts_lanes else "lanes"
         self.faced = record.headings_faced()  # at the start, and after each move
         heads = np.vstack([record.snake[:1], record.heads()])
         before, taken = heads[:-1], np.frombuffer(self.faced, np.uint8)[1:]

@@ -8,12 +8,12 @@ from typing import Any
 from dqn_checkpoint import Model
 from dqn_snake.game.records import Record, read_records
 from dqn_snake.game.rules import START_LENGTH
-from dqn_snake.inputs import InputError, format_board, parse_board
+from dqn_snake.inputs import InputError, format_board, parse_board, percent
 from dqn_snake.storage.files import CHECKPOINT, EVALUATIONS, GAMES, RESULT, read_json
 from dqn_snake.storage.formats import read_tensors
 from dqn_snake.viewer.page import Page
 from dqn_snake.viewer.playback import Replay
-from dqn_snake.viewer.wording import percent, rounded
+from dqn_snake.viewer.wording import rounded
 
 Figures = dict[str, Any]  # of one evaluation, as training stored them
 EARLIER_LANE_GAMES, EARLIER_LANE_BOARD = 16, (10, 10)  # of runs that did not store these

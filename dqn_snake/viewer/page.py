@@ -18,12 +18,12 @@ from dqn_snake.game import picture
 from dqn_snake.game.moves import DIED
 from dqn_snake.game.records import Record
 from dqn_snake.game.rules import START_LENGTH
-from dqn_snake.inputs import format_board
+from dqn_snake.inputs import format_board, percent
 from dqn_snake.storage.files import check_output, write_bytes
 from dqn_snake.viewer.controls import SPEEDS, starting_speed
 from dqn_snake.viewer.course import Course
 from dqn_snake.viewer.playback import LiveGame, Replay
-from dqn_snake.viewer.wording import action_names, cause, percent
+from dqn_snake.viewer.wording import action_names, cause
 
 WEB = Path(__file__).with_name("web")
 MODULES = ("game", "board", "curve", "scrub", "view", "player")  # each after its imports
@@ -88,6 +88,7 @@ def _path(record: Record, course: Course) -> dict[str, Any]:
     return {
         "board": record.board,
         "walls": record.walls,
+        "hazards": record.hazards,
         "wrap": record.wrap,
         "openCells": record.open_cells,
         "fullScore": record.open_cells - START_LENGTH,
@@ -124,6 +125,7 @@ def _colours() -> dict[str, Any]:
     css = ["#" + colour.tobytes().hex() for colour in picture.PALETTE]
     parts = {"food": picture.FOOD, "head": picture.HEAD, "crash": picture.CRASH}
     parts |= {"wall": picture.WALLS, "lane": picture.LANE, "offLane": picture.OFF_LANE}
+    parts["hazard"] = picture.HAZARD
     return {name: css[n] for name, n in parts.items()} | {"shades": css[picture.FIRST_SHADE :]}
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from dqn_checkpoint import Model
 from dqn_snake.game.rules import START_LENGTH
-from dqn_snake.inputs import Size, format_board
+from dqn_snake.inputs import Size, format_board, percent
 from dqn_snake.viewer.controls import Controls
 from dqn_snake.viewer.drawing import (
     ACCENT,
@@ -26,7 +26,7 @@ from dqn_snake.viewer.drawing import (
 from dqn_snake.viewer.playback import HumanGame, LiveGame, Replay
 from dqn_snake.viewer.state import starred, state_picture
 from dqn_snake.viewer.window import blit_centred, pygame
-from dqn_snake.viewer.wording import action_names, cause, percent
+from dqn_snake.viewer.wording import action_names, cause
 
 PANEL_WIDTHS = range(370, 700, 20)  # a large state gets a wider panel
 PANEL_HEIGHT, KEYS_HEIGHT, MARGIN, LINE = 660, 58, 12, 20

@@ -6,7 +6,7 @@ import numpy as np
 
 from dqn_snake.game.engine import Boards
 from dqn_snake.game.rules import START_LENGTH
-from dqn_snake.inputs import format_board
+from dqn_snake.inputs import format_board, percent
 from dqn_snake.viewer.drawing import ACCENT, DIM, PANEL, TEXT, TRACK, write
 from dqn_snake.viewer.window import BoardWindow, blit_centred, board_surface, pygame
 
@@ -49,7 +49,7 @@ def _draw(screen: pygame.Surface, boards: Boards, index: int, progress: float) -
     size = boards.size(index)
     score = f"Score {boards.score[index]:,} of {boards.open_cells[index] - START_LENGTH:,}"
     write(screen, f"{score} on {format_board(size)}", (MARGIN, top + 9), TEXT)
-    write(screen, f"{progress:.0%} trained", (width - MARGIN, top + 9), TEXT, "topright")
+    write(screen, f"{percent(progress, 0)} trained", (width - MARGIN, top + 9), TEXT, "topright")
     about = f"Training board {index + 1:,} of {len(boards):,}, with some exploring moves"
     write(screen, about, (MARGIN, top + 29), DIM, size=19)
     bar = pygame.Rect(MARGIN, top + 50, width - 2 * MARGIN, 5)

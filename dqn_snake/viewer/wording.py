@@ -25,13 +25,6 @@ def action_names(actions: int, heading: int) -> list[str]:
     return names
 
 
-def percent(share: float, decimals: int = 1) -> str:
-    """Only all is 100%, and only nothing is 0%."""
-    least = 0.01 / 10**decimals
-    shown = min(max(share, least), 1 - least) if 0 < share < 1 else share
-    return f"{shown:.{decimals}%}"
-
-
 def rounded(count: int) -> str:
     """128, 20k or 1.5M: three digits at most."""
     if count < 1000:

@@ -21,7 +21,7 @@ from dqn_snake.game.strategy.search import (
     new_scratch,
     unsee,
 )
-from dqn_snake.jit import kernel
+from dqn_snake.jit import helper, kernel
 
 # The facts about a move. A fatal move has 1 in FATAL and 0 elsewhere.
 FATAL, EATS, TOWARD, HUG, SHORTEST, NEARNESS, DETOUR = range(7)
@@ -97,7 +97,7 @@ def _space_facts(games: np.ndarray, expiry: np.ndarray, trail: np.ndarray) -> np
     return facts
 
 
-@kernel
+@helper
 def _note_cell(game: Game, expiry: np.ndarray, cell: int, facts: np.ndarray) -> None:
     if expiry[cell] > game.clock:
         facts[FATAL] = 1
@@ -115,7 +115,7 @@ def _note_cell(game: Game, expiry: np.ndarray, cell: int, facts: np.ndarray) -> 
     facts[HUG] = hug / 3
 
 
-@kernel
+@helper
 def _note_lane(
     game: Game, expiry: np.ndarray, exits: np.ndarray, cell: int, facts: np.ndarray
 ) -> None:
@@ -124,7 +124,7 @@ def _note_lane(
     facts[DEAD_END] = free > 1 and min(expiry[exits[0, cell]], expiry[exits[1, cell]]) > clock_after
 
 
-@kernel
+@helper
 def _note_pocket(game: Game, pocket: Pocket, facts: np.ndarray) -> None:
     if pocket.cells:
         free = _free_cells(game)
@@ -137,7 +137,7 @@ def _note_pocket(game: Game, pocket: Pocket, facts: np.ndarray) -> None:
         facts[COSTLY] = pocket.wait > free / 2 or 0 < pocket.room_with_food <= 6
 
 
-@kernel
+@helper
 def _note_paths(paths: np.ndarray, facts: np.ndarray) -> None:
     shortest = min(paths[0], paths[1], paths[2])
     for turn in range(3):
@@ -147,6 +147,6 @@ def _note_paths(paths: np.ndarray, facts: np.ndarray) -> None:
             facts[turn, DETOUR] = 1 - 8 / (8 + paths[turn] - shortest)
 
 
-@kernel
+@helper
 def _free_cells(game: Game) -> int:
     return game.open_cells - game.length

@@ -13,7 +13,7 @@ import numpy as np
 
 from dqn_snake.game.geometry import DOWN, LEFT, RIGHT, UP, Game, cell_at, neighbour
 from dqn_snake.game.strategy.search import SEEN, flood, unsee
-from dqn_snake.jit import kernel
+from dqn_snake.jit import helper, kernel
 
 
 class Pocket(NamedTuple):
@@ -43,7 +43,7 @@ def lane_headings(width: int, height: int, x: int, y: int) -> tuple[int, int]:
     return UP if x % 2 else DOWN, RIGHT if y % 2 else LEFT
 
 
-@kernel
+@helper
 def fill_lane_exits(game: Game, exits: np.ndarray) -> None:
     """Write `lane_headings` as the table of cells that the searches read."""
     width, height = game.width, game.height
@@ -60,7 +60,7 @@ def fill_lane_exits(game: Game, exits: np.ndarray) -> None:
             sideways[x] = neighbour(game, start + x, second)
 
 
-@kernel
+@helper
 def stranded_by(
     game: Game, expiry: np.ndarray, exits: np.ndarray, cell: int, scratch: np.ndarray
 ) -> Pocket:

@@ -7,31 +7,31 @@ four sides. `scratch` is working space from `new_scratch`, so that a search allo
 import numpy as np
 
 from dqn_snake.game.geometry import Game, cell_at, neighbour
-from dqn_snake.jit import kernel
+from dqn_snake.jit import helper
 
 UNREACHABLE = 10**6
 QUEUE, ARRIVAL, SEEN = range(3)  # the rows of `scratch`
 ONE = np.uint64(1)  # numba indexes faster with unsigned numbers, which cannot count from the end
 
 
-@kernel
+@helper
 def new_scratch(cells: int) -> np.ndarray:
     return np.empty((3, cells), np.uint32)
 
 
-@kernel
+@helper
 def unsee(game: Game, scratch: np.ndarray) -> None:
     scratch[SEEN, : cell_at(game, 0, game.height + 1)] = 0
 
 
-@kernel
+@helper
 def fill_all_exits(game: Game, exits: np.ndarray) -> None:
     for heading in range(4):
         for cell in range(cell_at(game, 0, 0), cell_at(game, game.width, game.height - 1)):
             exits[heading, cell] = neighbour(game, cell, heading)
 
 
-@kernel
+@helper
 def moves_to_food(
     game: Game, expiry: np.ndarray, exits: np.ndarray, start: int, scratch: np.ndarray
 ) -> int:
@@ -60,7 +60,7 @@ def moves_to_food(
     return UNREACHABLE
 
 
-@kernel
+@helper
 def flood(
     game: Game, expiry: np.ndarray, exits: np.ndarray, start: int, goal: int, scratch: np.ndarray
 ) -> np.ndarray:

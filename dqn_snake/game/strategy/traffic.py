@@ -32,11 +32,5 @@ def usual_ways(size: Size, cells: np.ndarray, headings: np.ndarray) -> np.ndarra
     return (counts.argmax(axis=2, keepdims=True) == np.arange(4)) & (counts > 0)
 
 
-def cuts_lanes(walls: np.ndarray) -> bool:
-    """Lanes lead round walls only if these are whole 2 x 2 blocks on even coordinates."""
-    rows, columns = np.indices(walls.shape)
-    return bool((walls != walls[rows - rows % 2, columns - columns % 2]).any())
-
-
 def _on_lane(x: np.ndarray, y: np.ndarray, heading: np.ndarray) -> np.ndarray:
     return (heading == np.where(x % 2, UP, DOWN)) | (heading == np.where(y % 2, RIGHT, LEFT))

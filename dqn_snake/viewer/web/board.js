@@ -26,6 +26,10 @@ export function drawBoard(canvas, game, position, colours, withLanes) {
   for (const [x, y] of game.walls) {
     pen.fillRect(x - 0.5, y - 0.5, 1, 1);
   }
+  pen.fillStyle = colours.hazard;
+  for (const [x, y] of position.hazards) {
+    pen.fillRect(x - THICKNESS / 2, y - THICKNESS / 2, THICKNESS, THICKNESS);
+  }
 
   const radius = Math.max(0.44, (3 * devicePixelRatio) / pitch); // or a large board would hide them
   for (const food of position.foods) {

@@ -41,10 +41,19 @@ class Game {
       offLane: snake.map((_, behind) => this.onLane[steps - 1 - behind] === 0),
       facing: step(this.headings[move]),
       foods: this.foods.filter(([, , from, until]) => from <= move && move < until),
+      hazards: this.hazardsAfter(move),
       score: this.firstScore + eaten,
       filled: this.filled[eaten],
       dead: this.died && move === this.moves,
     };
+  }
+
+  hazardsAfter(move) {
+    const lying = new Map();
+    for (const [, x, y, laid] of this.hazards.filter(([after]) => after <= move)) {
+      lying.set(y * this.board[0] + x, laid);
+    }
+    return [...lying].filter(([, laid]) => laid).map(([cell]) => this.point(cell));
   }
 
   // The name and Q-value of each action before this move. Once the game is over there are none.

@@ -1,0 +1,79 @@
+"""Plant mistakes in `--preset lab`, and count how often the diagnosis names them.
+
+python benchmarks/mistakes.py [NAME ...]
+"""
+
+import contextlib
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+import numpy as np
+
+from dqn_agent import ALGORITHMS, DQNAgent
+from dqn_snake.training.diagnosis import diagnose
+from dqn_snake.training.folder import RunFolder
+from dqn_snake.training.terminal import TOO_FEW_UPDATES, best_evaluation
+from snake_observations import OBSERVATIONS, Observation, ten
+from snake_rewards import REWARDS, plain
+from train_dqn import train
+
+SEEDS = (0, 1, 2)
+
+
+class NeverDone(DQNAgent):
+    def learning_target(self, batch: Any) -> Any:
+        return batch.reward + 1.05 * self.next_value(batch)
+
+
+def state(change: Any) -> Observation:
+    return Observation(lambda boards: change(ten(boards), boards))
+
+
+ALGORITHMS["never-done"] = NeverDone
+REWARDS["for-living"] = lambda boards, move: plain(boards, move) + 0.5
+REWARDS["no-food"] = lambda boards, move: -4.0 * move.died
+REWARDS["costly-moves"] = lambda boards, move: plain(boards, move) - 2.0 * ~move.died
+OBSERVATIONS["no-danger"] = state(lambda ten, boards: ten[:, 3:])
+OBSERVATIONS["no-food"] = state(lambda ten, boards: ten[:, [0, 1, 2, 6, 7, 8, 9]])
+OBSERVATIONS["in-pixels"] = state(lambda ten, boards: np.hstack([ten, 20 * boards.head]))
+OBSERVATIONS["rounded"] = state(lambda ten, boards: np.hstack([ten, boards.food // 8]))
+
+# Each mistake, with the checks that would name it rightly.
+MISTAKES: dict[str, tuple[dict[str, Any], str]] = {
+    "a reward for living": ({"reward": "for-living"}, "circles"),
+    "no reward for food": ({"reward": "no-food"}, "food_does_not_pay"),
+    "moves that cost more than death": ({"reward": "costly-moves"}, "dying_pays"),
+    "no danger in the state": ({"observation": "no-danger"}, "blind_to_danger"),
+    "no food in the state": ({"observation": "no-food"}, "blind_to_food"),
+    "an input in pixels": ({"observation": "in-pixels"}, "large_input"),
+    "an input divided with //": ({"observation": "rounded"}, "constant_input"),
+    "a target that grows": ({"algorithm": "never-done"}, "runs_away"),
+    "a learning rate of 1": ({"lr": 1.0}, "ignores_the_state runs_away"),
+    "a short run": ({"steps": 8000}, "stopped_too_soon"),
+    "no exploration": ({"epsilon_start": 0, "epsilon_end": 0}, "never_explored"),
+    "only exploration": ({"epsilon_end": 1.0}, "never_stopped_exploring"),
+}
+HEALTHY = ("lab", "rainbow")
+
+
+def findings(preset: str, seed: int, **settings: Any) -> list[str]:
+    run = train(preset, seed=seed, quiet=True, copy=False, **settings)
+    result = RunFolder(run.folder.name).result()
+    if result["updates"] < TOO_FEW_UPDATES:
+        return ["stopped_too_soon"]
+    return list(diagnose(run.model, run.model.board, best_evaluation(result), run.folder))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for name in sys.argv[1:] or [*MISTAKES, *HEALTHY]:
+            settings, right = MISTAKES.get(name, ({}, ""))
+            found = [findings("lab" if right else name, seed, **settings) for seed in SEEDS]
+            named = sum(
+                bool(set(each) & set(right.split())) if right else not each for each in found
+            )
+            print(f"{name}: {named} of {len(SEEDS)} right; {found}", flush=True)
