@@ -14,9 +14,6 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 import numpy as np
 
 from dqn_agent import ALGORITHMS, DQNAgent
-from dqn_snake.training.diagnosis import diagnose
-from dqn_snake.training.folder import RunFolder
-from dqn_snake.training.terminal import TOO_FEW_UPDATES, best_evaluation
 from snake_observations import OBSERVATIONS, Observation, ten
 from snake_rewards import REWARDS, plain
 from train_dqn import train
@@ -61,11 +58,7 @@ HEALTHY = ("lab", "rainbow")
 
 
 def findings(preset: str, seed: int, **settings: Any) -> list[str]:
-    run = train(preset, seed=seed, quiet=True, copy=False, **settings)
-    result = RunFolder(run.folder.name).result()
-    if result["updates"] < TOO_FEW_UPDATES:
-        return ["stopped_too_soon"]
-    return list(diagnose(run.model, run.model.board, best_evaluation(result), run.folder))
+    return list(train(preset, seed=seed, quiet=True, copy=False, **settings).why)
 
 
 if __name__ == "__main__":

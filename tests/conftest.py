@@ -21,4 +21,4 @@ def screen(monkeypatch):
 @pytest.fixture
 def any_run_counts(monkeypatch):
     """Even a tiny run writes dqn_snake.pth."""
-    monkeypatch.setattr("dqn_snake.training.opening.has_learned", lambda result: True)
+    monkeypatch.setattr("dqn_snake.training.folder.RunFolder.has_learned", True)

@@ -35,9 +35,12 @@ from dqn_snake.storage.files import (
 from dqn_snake.storage.formats import check_header, header
 from dqn_snake.training import presets
 from dqn_snake.training.config import Config, as_named
+from dqn_snake.training.diagnosis import diagnose
+from dqn_snake.training.validation import studied_board
 
 LOCKS = RUNS / ".locks"  # outside the runs' own folders, which may be renamed
 NOT_IN_NAMES = r'[\\/:*?"<>|\0-\37]'  # of folders, on some system
+TOO_FEW_UPDATES = 500
 RESULT_KEYS = {"moves", "updates", "episodes", "seconds", "validations"}
 
 
@@ -66,6 +69,12 @@ class RunFolder:
     @property
     def finished(self) -> bool:
         return self.result_file.exists()
+
+    @property
+    def has_learned(self) -> bool:
+        """Only such a run's model may take the place of the one that play.py shows."""
+        enough = self.result()["updates"] >= TOO_FEW_UPDATES
+        return enough and self.best_evaluation()["mean_score"] >= 1
 
     @property
     def is_published(self) -> bool:
@@ -103,6 +112,9 @@ class RunFolder:
         if not (result.keys() >= RESULT_KEYS and result["validations"]):
             raise InputError(f"{self.result_file} is damaged; use another --name")
         return result
+
+    def best_evaluation(self) -> dict[str, Any]:
+        return [figures for figures in self.result()["validations"] if figures["best"]][-1]
 
     def obstacle(self, config: Config, init_digest: str | None = None) -> str | None:
         """Why the run in this folder is not the one that is asked for, if it is not."""
@@ -199,6 +211,14 @@ class Result:
     @cached_property
     def config(self) -> Config:
         return RunFolder(self.folder.name, self.folder.parent).config()
+
+    @cached_property
+    def why(self) -> dict[str, str]:
+        """What is likely wrong with a finished run, by the checks of diagnosis.py."""
+        run = RunFolder(self.folder.name, self.folder.parent)
+        if (updates := run.result()["updates"]) < TOO_FEW_UPDATES:
+            return {"stopped_too_soon": f"{updates} updates are too short to learn."}
+        return diagnose(self.model, studied_board(self.config), run.best_evaluation(), self.folder)
 
 
 def load_run(name: str | Path) -> Result:

@@ -10,7 +10,6 @@ from dqn_snake.storage.files import check_writable
 from dqn_snake.training.arguments import TrainArguments
 from dqn_snake.training.planning import RunSetup
 from dqn_snake.training.run import GameAndLearner, Run
-from dqn_snake.training.terminal import has_learned
 
 
 @contextmanager
@@ -57,9 +56,8 @@ def open_run(arguments: TrainArguments, setup: RunSetup, parts: GameAndLearner) 
 
         with nullcontext() if folder.finished else _training(run):
             yield run
-        result = folder.result()
-        copy = arguments.copy and has_learned(result)
-        run.report.finished(folder, result, copy, folder.publish() if copy else None)
+        copy = folder.has_learned and arguments.copy
+        run.report.finished(folder, copy, folder.publish() if copy else None)
 
 
 @contextmanager

@@ -9,14 +9,13 @@ from typing import Any
 from tqdm import tqdm
 
 from dqn_agent import DQNAgent
-from dqn_checkpoint import LATEST, load_model
+from dqn_checkpoint import LATEST
 from dqn_snake.cli import Parser, command, describe_game, typed
 from dqn_snake.inputs import format_board, percent
 from dqn_snake.settings import OneOf, Setting, flag
 from dqn_snake.startup import PROJECT
 from dqn_snake.training import presets
 from dqn_snake.training.config import RESERVED, all_settings, as_typed
-from dqn_snake.training.diagnosis import diagnose
 from dqn_snake.training.folder import Result, RunFolder
 from dqn_snake.training.planning import DEVICES, RunSetup
 from dqn_snake.training.presets import DEFAULT, PRESETS
@@ -27,7 +26,6 @@ from snake_observations import OBSERVATIONS
 from snake_rewards import REWARDS
 
 WIDTH = 79
-TOO_FEW_UPDATES = 500
 LOSSES = {"wall": "hit a wall", "body": "hit the body", "stall": "stalled", "rule": "met a rule"}
 
 
@@ -133,10 +131,8 @@ class Report:
         for finding in found.values():
             self.say(f"- {finding}", indent=2)
 
-    def finished(
-        self, folder: RunFolder, result: dict[str, Any], copied: bool, backup: Path | None
-    ) -> None:
-        best = best_evaluation(result)
+    def finished(self, folder: RunFolder, copied: bool, backup: Path | None) -> None:
+        result, best = folder.result(), folder.best_evaluation()
         rules = best.get("rules")
         self.say("")
         self.say(
@@ -156,11 +152,8 @@ class Report:
             + (f", {best['cut']} cut off." if best.get("cut") else ".")
         )
         self.endings(best)
-        if result["updates"] < TOO_FEW_UPDATES:
-            self.say(f"{result['updates']} updates are too short to learn. Try a longer --steps.")
-        elif not self.quiet:
-            model = load_model(folder.best)
-            self.findings(diagnose(model, studied_board(folder.config()), best, folder.path))
+        if not self.quiet:
+            self.findings(Result(folder.path).why)
         self.say(f"Saved as {folder.best}{f' and {LATEST}' * copied}.")
         if backup:
             self.say(f"The earlier {LATEST} had no other copy, so it is kept as {backup}.")
@@ -177,11 +170,6 @@ def _unused_methods(setup: RunSetup, agent: DQNAgent, buffer: ReplayBuffer) -> l
         "ReplayBuffer.sample": not (notes or setup.config.n_steps > 1 or buffer.has_extra_fields),
     }
     return [name for name, used in is_used.items() if not used]
-
-
-def has_learned(result: dict[str, Any]) -> bool:
-    """Only such a run's model may take the place of the one that play.py shows."""
-    return result["updates"] >= TOO_FEW_UPDATES and best_evaluation(result)["mean_score"] >= 1
 
 
 def suggest_next(result: Result, walls_as_typed: str | None) -> None:
@@ -207,10 +195,6 @@ def suggest_going_on(folder: Path) -> None:
 def _suggest(what: str, how: str) -> None:
     line = f"{what + ':':<16} {how}"
     print(line if len(line) <= WIDTH else f"{what}:\n  {how}")
-
-
-def best_evaluation(result: dict[str, Any]) -> dict[str, Any]:
-    return [validation for validation in result["validations"] if validation["best"]][-1]
 
 
 def _file(code: Any) -> str:
