@@ -39,3 +39,16 @@ class Batch(NamedTuple):
     next_state: Tensor  # (batch, inputs), floats
     done: Tensor  # (batch,), 1.0 or 0.0
     steps: Tensor  # (batch,), floats
+
+
+class Plan(NamedTuple):
+    """How long to train, and how often to do what. The first move has the number 1."""
+
+    moves: int  # in all games together
+    exploring_moves: int  # epsilon falls during these
+    warmup: int  # the first so many moves are only stored
+    update_every: int  # moves
+    renew_every: int  # moves
+
+    def epsilon(self, move: int) -> float:
+        return max(0.02, 1 - move / self.exploring_moves)

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from given import DOWN, LEFT, RIGHT, UP, Batch, Cell, Step, Transition  # noqa: F401
+from given import DOWN, LEFT, RIGHT, UP, Batch, Cell, Plan, Step, Transition  # noqa: F401
+from snake_agent import Agent, Game
 
 
 def make_state(snake: list[Cell], food: Cell, heading: int, width: int, height: int) -> np.ndarray:
@@ -60,4 +61,9 @@ def double_target(batch: Batch, q_net: nn.Module, target_net: nn.Module, gamma: 
 
 def n_step_transition(steps: list[Step], gamma: float) -> Transition:
     """Task `n-step`: one transition from several moves in a row, which are listed oldest first."""
+    raise NotImplementedError
+
+
+def train_loop(game: Game, agent: Agent, plan: Plan) -> None:
+    """Task `loop`: play, store, learn and renew the target network, as the plan says."""
     raise NotImplementedError

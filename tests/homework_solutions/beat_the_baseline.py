@@ -53,4 +53,8 @@ def search(life, goals, moves):
                     queue.append((a, b))
 
 
+def my_reward(boards, move):
+    return 1.0 * move.ate - 4.0 * move.died
+
+
 my_state = gold

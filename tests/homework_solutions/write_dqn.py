@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from given import DOWN, LEFT, RIGHT, UP, Transition
+from given import DOWN, LEFT, RIGHT, UP, Step, Transition
 
 WAYS = {UP: (0, -1), DOWN: (0, 1), LEFT: (-1, 0), RIGHT: (1, 0)}
 
@@ -76,3 +76,16 @@ def n_step_transition(steps, gamma):
             break
     done = is_done(last.ending)
     return Transition(first.state, first.action, reward, last.next_state, done, delay + 1)
+
+
+def train_loop(game, agent, plan):
+    state = game.reset()
+    for move in range(1, plan.moves + 1):
+        action = agent.choose(state, plan.epsilon(move))
+        next_state, reward, ending = game.step(action)
+        agent.remember(Step(state, action, reward, next_state, ending))
+        state = next_state if ending is None else game.reset()
+        if move > plan.warmup and move % plan.update_every == 0:
+            agent.learn()
+        if move % plan.renew_every == 0:
+            agent.target_net.load_state_dict(agent.q_net.state_dict())

@@ -1,33 +1,21 @@
-"""Agents with planted bugs. A student's name draws four of the six, so no file has the key."""
+"""Agents with planted bugs, and the evidence that they leave."""
 
-import random
 from typing import Annotated, Any
 
 import numpy as np
 from torch import Tensor
 
 from dqn_agent import ALGORITHMS, DQNAgent
-from dqn_snake.inputs import InputError
 from dqn_snake.progress import progress_bar
 from dqn_snake.sweep.output import aligned
-from marking.report import require
+from marking.diagnosis import CASES, planted
 from replay_buffer import Transitions
 from sweep_dqn import compare
 from tiny_worlds import World, learn_world
 from train_dqn import train
 
-BUGS = ("broadcast", "no-discount", "no-done", "no-exploration", "same-state", "stale-target")
-CASES = "ABCD"
 CURVES = ["greedy/score", "score/mean_100", "q_value/max", "loss"]
 SETTINGS: dict[str, Any] = {"copy": False, "quiet": True}
-NO_NAME = "Put your name into STUDENT, in find_the_bug.py."
-
-
-def planted(student: str) -> dict[str, str]:
-    """The bug of each case."""
-    dice = random.Random(student.strip().casefold())
-    lots = {bug: dice.random() for bug in BUGS}  # only `random` is the same in every Python
-    return dict(zip(CASES, sorted(BUGS, key=lambda bug: lots[bug]), strict=False))
 
 
 class Suspect(DQNAgent):
@@ -70,8 +58,6 @@ class Suspect(DQNAgent):
 
 def table(student: str, worlds: dict[str, World]) -> str:
     """The Q-values that each agent learns in each tiny world, beside the true ones."""
-    if not student.strip():
-        raise InputError(NO_NAME)
     lines = [["world", "room", "door", "true Q", "healthy", *CASES]]
     for name, world in worlds.items():
         learned = [learn_world(world)]
@@ -93,18 +79,3 @@ def curves(student: str) -> Any:
         for label, settings in progress_bar(iterable=agents.items(), desc="Training on Snake")
     }
     return compare(runs, CURVES, log="loss")
-
-
-def check_diagnosis(yours: Any) -> None:
-    if not yours.STUDENT.strip():
-        raise NotImplementedError(NO_NAME)
-    named = {case: yours.DIAGNOSIS.get(case, "").strip().lower() for case in CASES}
-    if blank := [case for case in CASES if not named[case]]:
-        raise NotImplementedError(f"Name a bug for {', '.join(blank)}.")
-    for bug in named.values():
-        require(bug in BUGS, f"'{bug}' is not one of the suspects: {', '.join(BUGS)}.")
-    require(len(set(named.values())) == len(CASES), "No two agents have the same bug.")
-    require(  # a count of the right ones would let a few guesses replace the evidence
-        named == planted(yours.STUDENT),
-        "At least one is wrong. What would each bug that you name do in each tiny world?",
-    )
