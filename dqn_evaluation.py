@@ -21,8 +21,7 @@ from dqn_snake.game.moves import ENDINGS
 from dqn_snake.game.records import Record
 from dqn_snake.game.rules import START_LENGTH, Rules
 from dqn_snake.inputs import InputError, Size
-from dqn_snake.isolation import one_thread
-from dqn_snake.policy import SLOTS, Player, Policy, checked_board, under_rules
+from dqn_snake.policy import SLOTS, Player, Policy, checked_board, one_thread, under_rules
 from dqn_snake.startup import IS_SCRIPT
 from dqn_snake.workers import Workers
 from env_snake import EVALUATION

@@ -25,8 +25,7 @@ from dqn_snake.cli import (
 from dqn_snake.game.records import read_records
 from dqn_snake.game.rules import Rules
 from dqn_snake.inputs import InputError, Size, check_board, format_board, number, whole
-from dqn_snake.isolation import one_thread
-from dqn_snake.policy import Player
+from dqn_snake.policy import Player, one_thread
 from dqn_snake.storage.files import check_output, write_bytes
 from dqn_snake.training.experience import unfamiliar
 from dqn_snake.viewer.controls import Controls

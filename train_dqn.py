@@ -8,7 +8,6 @@ from typing import Any
 
 from dqn_agent import ALGORITHMS, DQNAgent
 from dqn_snake.cli import run_script
-from dqn_snake.isolation import Stopped, own_torch
 from dqn_snake.learning.exploration import Exploration
 from dqn_snake.learning.optimisers import OPTIMISERS
 from dqn_snake.learning.recurrent import Sequences
@@ -17,6 +16,7 @@ from dqn_snake.learning.returns import RETURNS
 from dqn_snake.training import terminal
 from dqn_snake.training.arguments import TrainArguments, read_arguments
 from dqn_snake.training.folder import Result, load_run
+from dqn_snake.training.isolation import Stopped, own_torch
 from dqn_snake.training.opening import open_run
 from dqn_snake.training.planning import RunSetup, make_setup
 from dqn_snake.training.run import GameAndLearner, Run

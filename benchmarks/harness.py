@@ -13,9 +13,9 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
 
-from dqn_snake.isolation import own_torch
 from dqn_snake.training.config import Config
 from dqn_snake.training.folder import RunFolder
+from dqn_snake.training.isolation import own_torch
 from dqn_snake.training.planning import make_setup
 from dqn_snake.training.run import Run
 from train_dqn import build, learn

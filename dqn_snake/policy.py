@@ -1,10 +1,13 @@
 """What a model or a script does in each of some games, exactly as if each were played alone."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 
 from dqn_checkpoint import Model
 from dqn_snake.baselines import Script
@@ -36,6 +39,17 @@ def checked_board(player: Player, board: Size | None) -> Size:
     board = check_board(board or player.rules.board or player.board)
     player.check_board(board)
     return board
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """On small networks a second thread is slower, and it would round differently too."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class Policy:

@@ -10,8 +10,7 @@ from dqn_checkpoint import Model
 from dqn_snake.baselines import greedy
 from dqn_snake.game.geometry import DX, DY, TURNED
 from dqn_snake.inputs import Size
-from dqn_snake.isolation import one_thread
-from dqn_snake.policy import Policy
+from dqn_snake.policy import Policy, one_thread
 from dqn_snake.storage.curves import is_run, read_curves
 from env_snake import VALIDATION, VectorSnakeEnv
 

@@ -5,9 +5,9 @@ from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 
 from dqn_checkpoint import LATEST, load_model
-from dqn_snake.isolation import Stopped, catching_stops
 from dqn_snake.storage.files import check_writable
 from dqn_snake.training.arguments import TrainArguments
+from dqn_snake.training.isolation import Stopped, catching_stops
 from dqn_snake.training.planning import RunSetup
 from dqn_snake.training.run import GameAndLearner, Run
 

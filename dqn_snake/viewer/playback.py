@@ -12,8 +12,7 @@ from dqn_snake.game.geometry import REVERSE, TURNED, Point
 from dqn_snake.game.labels import Inputs
 from dqn_snake.game.records import TAKEN, Record
 from dqn_snake.inputs import InputError, Size
-from dqn_snake.isolation import one_thread
-from dqn_snake.policy import SLOTS, Player, Policy
+from dqn_snake.policy import SLOTS, Player, Policy, one_thread
 from dqn_snake.progress import progress_bar
 from dqn_snake.viewer.course import Course
 from env_snake import EVALUATION, ONLY, VectorSnakeEnv

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from dqn_snake.policy import one_thread
 from dqn_snake.startup import stop_signals
 
 _ONE_AT_A_TIME = threading.RLock()  # all threads share torch's random generator
@@ -21,17 +22,6 @@ class Stopped(KeyboardInterrupt):
     def __init__(self, folder: Path, signal: int) -> None:
         super().__init__(f"{folder} is saved; train(resume={folder.name!r}) continues it")
         self.folder, self.signal = folder, signal
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """On small networks a second thread is slower, and it would round differently too."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 @contextmanager
