@@ -26,6 +26,7 @@ from dqn_snake.game.groups import State
 from dqn_snake.game.labels import Inputs
 from dqn_snake.game.moves import HAZARD, is_safe
 from dqn_snake.game.strategy.features import features, open_space
+from dqn_snake.game.strategy.lookahead import look_ahead
 from dqn_snake.inputs import Table
 from dqn_snake.jit import kernel
 from dqn_snake.storage import earlier
@@ -66,6 +67,11 @@ far_scout = scout.plus("distances", "lines", "food_sides", "age", "food_rays")
 peek = State("blocked", "food", "hunger", "loud_parity", "far_food", *FOR_THE_VALUE)
 
 
+def lookahead(boards: Boards) -> np.ndarray:
+    """For a map with thin walls: what searches say of each move, and the default's state."""
+    return np.hstack([2 * look_ahead(boards).reshape(len(boards), -1), scout(boards)])
+
+
 def ten(boards: Boards) -> np.ndarray:
     """The tutorial's state: danger and food to the right, ahead and left, then the heading."""
     return _ten(boards.games, boards.expiry)
@@ -100,6 +106,9 @@ OBSERVATIONS = Table(
         "far-scout": from_groups(far_scout),
         "peek": from_groups(peek),
         "close": from_groups(close),
+        "lookahead": from_groups(scout)._replace(
+            function=lookahead, inputs=labels.LOOKAHEAD + scout.inputs
+        ),
         "ten": Observation(ten, inputs=labels.TEN),
         "ten-and-turn": Observation(ten_and_turn, turns=True, inputs=labels.TEN_AND_TURN),
         "features": Observation(features, turns=True, inputs=labels.FEATURES),

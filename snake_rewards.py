@@ -35,11 +35,12 @@ def milder(boards: Boards, move: Move) -> np.ndarray:
 
 
 def keep_eating(boards: Boards, move: Move) -> np.ndarray:
+    """The default's: `milder`, and a cost for going too long without food."""
     return milder(boards, move) - 4.0 * move.stalled
 
 
 def no_stalling(boards: Boards, move: Move) -> np.ndarray:
-    """An odd by odd board mostly ends in death, so a snake that may stall for free stops eating."""
+    """Where games mostly end in death, a snake that may stall for free stops eating."""
     return events(boards, move) - 4.0 * move.stalled
 
 

@@ -54,8 +54,8 @@ def parse_arguments() -> argparse.Namespace:
         nargs="+",
         metavar="NAME",
         type=presets,
-        default=["default"],
-        help=f"train these presets, out of: {', '.join(PRESETS)}",
+        default=[None],
+        help=f"train these presets, out of: {', '.join(PRESETS)} (default: as train_dqn.py)",
     )
     seeds, count = typed(whole(0)), typed(whole(1, 10**7))
     add("--seeds", nargs="+", metavar="N", type=seeds, default=[0, 1, 2], help="default: 0 1 2")

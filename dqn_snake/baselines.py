@@ -9,7 +9,7 @@ import numpy as np
 
 from dqn_snake.game.geometry import DOWN, DX, DY, LEFT, REVERSE, RIGHT, TURNED, UP
 from dqn_snake.game.rules import PLAIN, Rules
-from dqn_snake.game.strategy import features
+from dqn_snake.game.strategy import features, lookahead
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, format_board
 from env_snake import VectorSnakeEnv
 
@@ -80,9 +80,18 @@ def lanes(envs: VectorSnakeEnv) -> np.ndarray:
     )
 
 
+def careful(envs: VectorSnakeEnv) -> np.ndarray:
+    """The shortest way to the food if it can escape afterwards. Else any move that escapes."""
+    boards, facts = envs.boards, lookahead.look_ahead(envs.boards).transpose(2, 0, 1)
+    lots = np.column_stack([boards.random_number(1000 + turn) for turn in range(3)])
+    planned = 8 * facts[lookahead.SHORTEST_SAFE] + 4 * facts[lookahead.ESCAPES]
+    return planned + 2 * envs.safe_moves + lots
+
+
 AGENTS = {
     "random": Script("the random agent", random),
     "greedy": Script("the greedy agent", greedy),
+    "careful": Script("the careful agent", careful, "ten-and-turn"),
     "cycle": Script("the cycle agent", cycle),
     "lanes": Script("the lanes agent", lanes, "features", "lanes"),
 }

@@ -37,6 +37,7 @@ OVERVIEW = (
 )
 FEATURES = (*(Inputs(turn, MOVE + LANE) for turn in TURNS), *OVERVIEW)
 OPEN_SPACE = (*(Inputs(turn, (*MOVE, "area", "tail")) for turn in TURNS), *OVERVIEW)
+LOOKAHEAD = tuple(Inputs(turn, ("escape", "shortest", "near", "safe", "best")) for turn in TURNS)
 
 PIXELS = (Inputs("last frame"), Inputs("this frame"))
 IMAGE = (Inputs("blocked"), Inputs("life"), Inputs("food"), Inputs("tail"))

@@ -28,7 +28,7 @@ def parse_values(text: str) -> tuple[str, Values]:
 
 
 def combine(
-    presets: list[str], listed: list[tuple[str, Values]], device: str
+    presets: list[str | None], listed: list[tuple[str, Values]], device: str
 ) -> dict[str, RunSetup]:
     """Every combination, by its label. Those that differ only in an unused setting are one."""
     grid: dict[str, Values] = {}
@@ -44,8 +44,9 @@ def combine(
     used: set[str] = set()
     needs: dict[str, str] = {}
     for preset, *chosen in itertools.product(presets, *grid.values()):
-        settings = dict(zip(grid, chosen, strict=True))
+        settings, base = dict(zip(grid, chosen, strict=True)), preset or "default"
         try:
+            base = choose(preset, settings).preset
             setup = make_setup(choose(preset, settings), device)
             while unused := {name: setup.unused[name] for name in settings if name in setup.unused}:
                 needs |= unused
@@ -53,9 +54,9 @@ def combine(
                 setup = make_setup(choose(preset, settings), device)
             setup.check_given(settings)
         except InputError as error:
-            raise InputError(f"{label(preset, settings)}: {error}") from None
+            raise InputError(f"{label(base, settings)}: {error}") from None
         used |= settings.keys()
-        setups[label(preset, settings)] = setup
+        setups[label(base, settings)] = setup
     for name in (name for name in grid if name not in used):
         raise InputError(f"{flag(name)} would do nothing in any run; it needs {needs[name]}")
     return setups

@@ -63,7 +63,7 @@ def blind_to_danger(seen: Evidence) -> str | None:
     fates: dict[bytes, set[bytes]] = {}
     for state, safe in zip(moves.state, moves.safe, strict=True):
         fates.setdefault(state.tobytes(), set()).add(safe.tobytes())
-    share = np.mean([len(fates[state.tobytes()]) > 1 for state in moves.state])
+    share = sum(len(fates[state.tobytes()]) > 1 for state in moves.state) / len(moves.state)
     if share < 0.05:
         return None
     return (

@@ -48,7 +48,7 @@ class Evidence:
         self.roaming = self._play(lambda envs, numbers: _roaming(envs, rng))
         self.is_poor = self.own.mean_score < self.scripted.mean_score / 2
         curves = read_curves(run) if run and is_run(run) else {}
-        self.curves = {tag: curve.values for tag, curve in curves.items()}
+        self.curves: dict[str, Any] = {tag: curve.values for tag, curve in curves.items()}
 
     def share_blind_to_food(self) -> float:
         """How often the state stays the same when the food is moved to right beside the head."""
@@ -57,7 +57,7 @@ class Evidence:
         headings = TURNED[boards.heading, np.arange(GAMES) % 3]
         beside = boards.head + np.column_stack([DX[headings], DY[headings]])
         away = boards.food_offset.all(axis=1)  # not in line with the head
-        for index in np.flatnonzero(boards.is_empty(beside) & away):
+        for index in np.flatnonzero(boards.is_empty(beside) & away).tolist():
             boards.put_food(index, beside[index])
             envs.observe_afresh(np.array([index]))
             same.append(np.array_equal(envs.states[index], before[index]))
@@ -65,7 +65,8 @@ class Evidence:
 
     def _play(self, rate: Callable[..., np.ndarray], paid: bool = True) -> Moves:
         envs = self.model.make_envs([self.board] * GAMES, paid, seed=0, purpose=VALIDATION)
-        numbers, rows = np.arange(GAMES), []
+        numbers = np.arange(GAMES)
+        rows: list[tuple[np.ndarray, ...]] = []
         while len(numbers) and len(rows) < MOVES:
             seen = numbers, envs.states, envs.safe_moves, rate(envs, numbers)
             done = envs.move(seen[-1].argmax(axis=1))

@@ -67,6 +67,7 @@ MIXES = Table(
             Trial((16, 16)),
             Trial((11, 12)),
             Trial((12, 12), rules=MAZE),
+            Trial((12, 12), max_moves=2300),  # so that speed counts: late models are the quick ones
         ),
         "everything": in_turn(
             2 * squares(10, 14, 16, 18, 20, 22, 24, 26, 28, 32)

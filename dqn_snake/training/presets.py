@@ -46,7 +46,7 @@ DEFAULT = Config(
     temperature_spread=30.0,
     evaluations=6,
     eval_power=2.0,
-    eval_games=128,
+    eval_games=64,
 )
 
 QUICK = DEFAULT.changed(
@@ -90,6 +90,27 @@ LONG = DEFAULT.changed(
 
 QUICKEST = LONG.changed(
     preset="quickest", steps=240_000_000, mix="large-even", reward="milder", muon_decay=0.12
+)
+
+MAP = DEFAULT.changed(
+    preset="map",
+    steps=15_000_000,
+    board=(12, 12),  # a map brings its own
+    begin_small=0.0,
+    observation="lookahead",
+    reward="no-stalling",
+    envs=1024,
+    late_starts=0.6,
+    averaging=0.005,
+    gamma=0.997,
+    n_steps=100,
+    muon_decay=0.35,
+    muon_value=True,
+    temperature=1.0,
+    temperature_spread=50.0,
+    evaluations=3,
+    eval_power=1.0,
+    eval_games=32,
 )
 
 
@@ -255,7 +276,7 @@ IMAGE = Config(
     eval_games=256,
 )
 
-FILLING = DEFAULT, QUICK, LONG, QUICKEST
+FILLING = DEFAULT, QUICK, LONG, QUICKEST, MAP
 OTHERS = TUTORIAL, LANES, LAB, RAINBOW, RNN, LSTM, PIXELS, IMAGE
 PRESETS = Table({config.preset: config for config in FILLING + OTHERS})
 PRESETS.retired = {"levels": LONG}
@@ -277,6 +298,8 @@ def differences(config: Config) -> dict[str, Any]:
 def choose(preset: str | None, settings: dict[str, Any]) -> Config:
     """The named preset with these settings. Without a name, the one that suits the walls."""
     config = PRESETS[check_name("preset", preset or "default", PRESETS)].changed(**settings)
+    if preset is None and config.rules.cuts_lanes:
+        return MAP.changed(**settings)
     if "walls" in settings and not config.walls and config.mix == "mazes" and "mix" not in settings:
         return config if config.board else config.changed(mix="any-sides")  # --walls none
     return config
@@ -300,7 +323,8 @@ def own_parts(preset: str, settings: dict[str, Any]) -> list[str]:
 
 def flags(config: Config) -> list[str]:
     """The arguments of train_dqn.py that give these settings."""
-    words = [] if config.preset == "default" else ["--preset", config.preset]
+    is_implied = config.preset == ("map" if config.rules.cuts_lanes else "default")
+    words = [] if is_implied else ["--preset", config.preset]
     for name, value in differences(config).items():
         if isinstance(value, bool):
             words.append(flag(name if value else f"no_{name}"))

@@ -34,7 +34,7 @@ class Suspect(DQNAgent):
     def select_actions(self, states: np.ndarray, *arguments: Any, **options: Any) -> Transitions:
         moves = super().select_actions(states, *arguments, **options)
         if self._bug == "no-exploration":
-            return moves._replace(action=self.acting_values(states).argmax(axis=1))
+            return moves._replace(action=self.actor.q_values(states).argmax(axis=1))
         return moves
 
     def learning_target(self, batch: Transitions) -> Tensor:
