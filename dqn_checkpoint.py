@@ -17,7 +17,7 @@ from torch import nn
 
 from dqn_snake.game.rules import PLAIN, Rules, read_walls
 from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, check_board, check_name, format_board
-from dqn_snake.storage import model_checks
+from dqn_snake.storage import earlier, model_checks
 from dqn_snake.storage.model_files import REMEDY, read_model, write_model
 from dqn_snake.storage.randomness import OwnRandomNumbers
 from dqn_snake.tutorial_envs import make_envs
@@ -138,12 +138,12 @@ def save_model(model: Model, path: str | Path) -> None:
 
 def find_model(name: str | Path) -> Path:
     """A file, a run's folder, a run's name, or a bundled model's name, in that order."""
-    given = Path(os.path.expanduser(name))
-    for path in (given, given / BEST, RUNS / name / BEST, BUNDLED / f"{name}.pth"):
+    given, bundled = Path(os.path.expanduser(name)), earlier.MODELS.get(str(name), name)
+    for path in (given, given / BEST, RUNS / name / BEST, BUNDLED / f"{bundled}.pth"):
         if os.path.isfile(path):
             return path
-    bundled = ", ".join(sorted(path.stem for path in BUNDLED.glob("*.pth")))
-    raise InputError(f"no model at '{name}'; give a file, a run's folder or one of: {bundled}")
+    known = ", ".join(sorted(path.stem for path in BUNDLED.glob("*.pth")))
+    raise InputError(f"no model at '{name}'; give a file, a run's folder or one of: {known}")
 
 
 def load_model(name: str | Path = DEFAULT) -> Model:

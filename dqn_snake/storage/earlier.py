@@ -9,7 +9,8 @@ from dqn_snake.game.moves import GAME, MARK, WIN
 from dqn_snake.game.rules import PLAIN, Level, Rules
 from dqn_snake.inputs import Size, parse_board
 
-# These states and mixes still work by name, but no list shows them.
+# These bundled models, states and mixes still work by name, but no list shows them.
+MODELS = {"levels": "default"}
 AROUND, FAR = "blocked stays food", "far_food far_tail far_walls board"
 STATES = {
     "close-no-parity": f"{AROUND} lap_hunger odd_walls {FAR}",
