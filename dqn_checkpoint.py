@@ -69,7 +69,7 @@ class Model:
 
         def choose(state: Any) -> int:
             state = state.detach().cpu() if torch.is_tensor(state) else state
-            states = np.array(state, dtype)[None]
+            states = np.asarray(state, dtype)[None]
             if states.shape[1:] != self.architecture.state_shape:
                 raise InputError(
                     f"{self.name} takes a state of shape {self.architecture.state_shape}, not "

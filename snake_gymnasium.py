@@ -18,11 +18,13 @@ from dqn_snake.inputs import TUTORIAL_BOARD, InputError, Size, check_name
 from env_snake import TRAINING, SnakeEnv, VectorSnakeEnv
 
 ROOM = (808, 608)  # pixels that a rendered board may take
-# Other libraries store an `info` in arrays, so it has only NumPy scalars, and always all.
+# Other libraries store an `info` in arrays, so all its values have a dtype, and none is missing.
 FLAGS = {"won": WON, "died": DIED, "hit_wall": HIT_WALL, "hit_body": HIT_BODY, "stalled": STALLED}
 FLAG_TABLE = np.array(list(FLAGS.values()))
 INFO_KEYS = [mark + key for mark in ("", "_") for key in ("score", *FLAGS)]
-FLAGS_BY_ENDING = [{key: FLAGS[key][n] for key in FLAGS} for n in range(len(DIED))]
+FLAGS_BY_ENDING = [  # Gymnasium's own vector environments would box np.bool_ as objects
+    {key: np.broadcast_to(FLAGS[key][n], ()) for key in FLAGS} for n in range(len(DIED))
+]
 
 
 def _options(options: dict[str, Any] | None, *known: str) -> list[Any]:

@@ -26,11 +26,29 @@ class NeverDone(DQNAgent):
         return batch.reward + 1.05 * self.next_value(batch)
 
 
+class Unsynced(DQNAgent):
+    def update_target(self) -> None:
+        pass
+
+
+class Broadcast(DQNAgent):
+    def losses(self, batch: Any, q: Any, q_taken: Any, target: Any) -> Any:
+        return (q_taken[:, None] - target).square().mean(dim=1)
+
+
+def reversed_hint(boards: Any, move: Any) -> np.ndarray:
+    away = move.distance_after - move.distance_before
+    return plain(boards, move) + 0.5 * np.where(move.ate | move.died, 0, away)
+
+
 def state(change: Any) -> Observation:
     return Observation(lambda boards: change(ten(boards), boards))
 
 
-ALGORITHMS["never-done"] = NeverDone
+ALGORITHMS |= {"never-done": NeverDone, "unsynced": Unsynced, "broadcast": Broadcast}
+REWARDS["reversed-hint"] = reversed_hint
+REWARDS["for-dying"] = lambda boards, move: move.ate + 4.0 * move.won + 4.0 * move.died
+OBSERVATIONS["no-heading"] = state(lambda ten, boards: ten[:, :6])
 REWARDS["for-living"] = lambda boards, move: plain(boards, move) + 0.5
 REWARDS["no-food"] = lambda boards, move: -4.0 * move.died
 REWARDS["costly-moves"] = lambda boards, move: plain(boards, move) - 2.0 * ~move.died
@@ -53,6 +71,13 @@ MISTAKES: dict[str, tuple[dict[str, Any], str]] = {
     "a short run": ({"steps": 8000}, "stopped_too_soon"),
     "no exploration": ({"epsilon_start": 0, "epsilon_end": 0}, "never_explored"),
     "only exploration": ({"epsilon_end": 1.0}, "never_stopped_exploring"),
+    # These six were chosen without sight of the checks.
+    "a reversed hint": ({"reward": "reversed-hint"}, "food_does_not_pay"),
+    "a reward for dying": ({"reward": "for-dying"}, "dying_pays"),
+    "no heading in the state": ({"observation": "no-heading"}, "blind_to_danger"),
+    "a learning rate of 1e-6": ({"lr": 1e-6}, "stopped_too_soon"),
+    "a target network that is never renewed": ({"algorithm": "unsynced"}, "none"),
+    "a loss that broadcasts": ({"algorithm": "broadcast"}, "ignores_the_state"),
 }
 HEALTHY = ("lab", "rainbow")
 

@@ -1,6 +1,8 @@
 import csv
+import importlib
 import json
 import shutil
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +16,7 @@ from torch.utils.tensorboard import SummaryWriter
 import train_dqn
 from dqn_snake.inputs import InputError
 from dqn_snake.storage.curves import read_curves
+from dqn_snake.training.presets import PRESETS
 from snake_rewards import REWARDS
 from sweep_dqn import compare
 
@@ -59,7 +62,11 @@ def run(name, scores, code="same", **settings):
     folder = Path("runs", name)
     log(folder, {"greedy/score": scores, "q/predicted": {1: 5, 2: 50}, "q/earned": {1: -1, 2: 1}})
     about = json.loads((DATA / "format-1/run/config.json").read_text())
-    about |= {"settings": about["settings"] | {"preset": "lstm"} | settings, "code": {"a.py": code}}
+    preset = PRESETS[settings.get("preset", "lstm")]
+    parts = {
+        n: preset.as_dict()[n] for n in ("preset", "observation", "reward", "network", "replay")
+    }
+    about |= {"settings": about["settings"] | parts | settings, "code": {"a.py": code}}
     (folder / "config.json").write_text(json.dumps(about))
     return folder
 
@@ -77,8 +84,8 @@ def test_seeds_are_grouped_and_labelled_by_what_differs():
         run(name, {1: 1}, seed=seed, hidden=hidden)
     assert sizes(compare("*")) == {"hidden=8+8": 2, "hidden=4": 1}
     assert sizes(compare(["a*", "runs/a0"])) == {"lstm": 2}
-    run("c", {1: 1}, preset="image", lr=0.5)
-    assert legend(compare("runs/*")) == ["lstm hidden=8+8", "lstm hidden=4", "image"]
+    run("c", {1: 1}, preset="lab", lr=0.5, algorithm="mine")
+    assert legend(compare("runs/*")) == ["lstm hidden=8+8", "lstm hidden=4", "lab algorithm=mine"]
     results = [SimpleNamespace(folder=Path("runs", name)) for name in ("a0", "b0")]
     assert sizes(compare({"mine": results, "yours": "c"})) == {"mine": 2, "yours": 1}
 
@@ -90,17 +97,29 @@ def test_a_repeated_seed_or_other_code_is_no_further_sample():
     assert sizes(compare("*")) == {"a": 1, "copy": 1, "edited": 1, "own-loop": 1}
 
 
-def test_real_runs_are_grouped_until_their_reward_is_edited(monkeypatch):
-    def trained(seed):
+def test_real_runs_are_grouped_until_their_reward_is_edited(monkeypatch, tmp_path):
+    def trained(seed, food):
+        Path("own_pay.py").write_text(f"def pay(boards, move): return {food} * move.ate")
+        monkeypatch.setitem(
+            REWARDS, "mine", importlib.reload(importlib.import_module("own_pay")).pay
+        )
         settings = {"envs": 8, "steps": 16, "eval_games": 1, "eval_moves": 5, "reward": "mine"}
         return train_dqn.train("lab", seed=seed, **settings)
 
-    with monkeypatch.context() as patch:
-        patch.setitem(REWARDS, "mine", lambda boards, move: 1.0 * move.ate)
-        results = [trained(0), trained(1)]
-        patch.setitem(REWARDS, "mine", lambda boards, move: 2.0 * move.ate)
-        results.append(trained(2))
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    results = [trained(0, 1.0), trained(1, 1.0), trained(2, 2.0)]
+    del sys.modules["own_pay"]
     assert list(sizes(compare(results)).values()) == [2, 1]
+
+
+def test_scores_among_walls_are_named_and_kept_apart():
+    for name in ("levels", "any-sides"):
+        said = succeed(
+            "train_dqn", f"--mix {name} --steps 32 --envs 32 --eval-moves 9 --name {name}"
+        )
+        assert ("16x16 (rocks)" in said) == (name == "levels")
+    assert list(sizes(compare({"both": "*"}))) == ["both (on 16x16)", "both (on 16x16, rocks)"]
 
 
 def test_the_spread_by_hand():

@@ -152,8 +152,7 @@ def test_closing_one_window_leaves_another(screen):
 
 def test_the_page():
     names = {}
-    for block in snippets("docs/gymnasium.md"):
-        exec(block, names)
+    exec(snippets("docs/python.md")[-1], names)
     assert len(names["states"]) == 256 and names["info"]["score"].shape == (256,)
 
 
@@ -202,9 +201,8 @@ def test_info_is_numbers_and_booleans_with_the_same_keys():
             assert info["died"] == (info["hit_wall"] or info["hit_body"]) == terminated
             infos, over = [*infos, info], terminated or truncated
         for info in infos:
-            assert {key: type(info[key]) for key in info} == {"score": int} | dict.fromkeys(
-                FLAGS, bool
-            )
+            kinds = {key: (value.dtype, value.shape) for key, value in info.items()}  # for TorchRL
+            assert kinds == {"score": (np.int64, ())} | dict.fromkeys(FLAGS, (bool, ()))
             seen |= {key for key in info if info[key]}
     assert {"hit_wall", "hit_body"} <= seen
 

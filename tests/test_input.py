@@ -31,7 +31,7 @@ RECORD = {
         ("evaluate_dqn", "--gam 3", "unrecognized arguments: --gam"),
         ("train_dqn", "--env CartPole-v1", "unrecognized arguments: --env"),
         ("evaluate_dqn", "--model image-6x6 --board 8x8", "only fits the 6x6"),
-        ("evaluate_dqn", "--agent smart", "random, greedy, cycle, lanes"),
+        ("evaluate_dqn", "--agent smart", "random, greedy, careful, cycle, lanes"),
         ("evaluate_dqn", "--agent cycle --board 5x5", "no cycle"),
         ("evaluate_dqn", "--games 0", "--games"),
         ("evaluate_dqn", "--seed -1", "--seed"),

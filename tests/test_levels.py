@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+from collections import deque
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -23,7 +24,7 @@ from dqn_snake.game.records import Record, read_records
 from dqn_snake.game.rules import PLAIN, WALLS, Rules, map_of, read_walls
 from dqn_snake.inputs import InputError
 from dqn_snake.training.planning import make_setup
-from dqn_snake.training.presets import PRESETS, choose
+from dqn_snake.training.presets import PRESETS, choose, flags
 from dqn_snake.training.validation import trials
 from dqn_snake.tutorial_envs import SnakeEnvBatch
 from env_snake import SnakeEnv, VectorSnakeEnv
@@ -353,8 +354,8 @@ def test_a_model_that_wraps_takes_a_map_that_is_joined_through_the_edges():
 
 
 def test_a_model_says_what_it_never_met_and_the_command_trains_for_it():
-    def advice(model, flags):
-        said = succeed("evaluate_dqn", "--games 1 --model", model, flags).splitlines()[1]
+    def advice(model, game):
+        said = succeed("evaluate_dqn", "--games 1 --model", model, game).splitlines()[1]
         return said.partition("python train_dqn.py")[2].strip() if "never met" in said else None
 
     Path("thin.txt").write_text("......\n.##...\n" + "......\n" * 4)
@@ -373,3 +374,55 @@ def test_a_mix_and_a_map_are_refused_together_and_a_goal_fits_its_board():
     assert "rules of its own" in refuse("train_dqn", "--preset long --no-wrap")
     assert not any(rules.walls for _, rules in make_setup(choose(None, {"walls": "none"})).later)
     assert {trial.goal for trial in trials(PRESETS["long"].changed(wrap=True))} == {None}
+
+
+def test_a_map_with_thin_walls_chooses_its_own_preset_and_the_command_names_its_file():
+    Path("thin.txt").write_text("......\n.##...\n" + "......\n" * 4)
+    Path("blocks.txt").write_text("......\n" * 2 + "..##..\n" * 2 + "......\n" * 2)
+    chosen = [(None, "thin.txt"), (None, "blocks.txt"), ("default", "thin.txt"), (None, "maze")]
+    configs = [choose(preset, {"walls": walls}) for preset, walls in chosen]
+    assert [config.preset for config in configs] == ["map", "default", "default", "default"]
+    assert ["--preset" in flags(config) for config in configs] == [False, False, True, False]
+    said = succeed("train_dqn", "--walls thin.txt --steps 32 --envs 16 --eval-moves 9 --name mine")
+    assert "lookahead" in said and "on lanes" not in said and "--walls thin.txt" in said
+
+
+@pytest.mark.parametrize("wrap", [False, True])
+def test_the_searches_ahead_agree_with_plain_ones(wrap):
+    def search(game, start, lag, is_goal):
+        """The cells of the first way to a goal. The tail is `lag` moves behind on the clock."""
+        ways, seen = deque([[start]]), {start}
+        while ways and not is_goal(ways[0]):
+            way = ways.popleft()
+            for cell in game.beside(way[-1]):
+                if game.inside(cell) and cell not in seen and game.life(cell) <= len(way) - lag:
+                    seen.add(cell)
+                    ways.append([*way, cell])
+        return ways[0] if ways else None
+
+    def escapes(game, start, lag):
+        on_trail = lambda way: len(way) > 1 and game.life(way[-1]) > 1 - lag  # noqa: E731
+        return search(game, start, lag, on_trail) is not None
+
+    envs, checked = VectorSnakeEnv([(5, 4)] * 8, "lookahead", seed=0, walls=MAP, wrap=wrap), set()
+    for _ in range(60):
+        for i, facts in enumerate(envs.states[:, :15].reshape(-1, 3, 5) / 2):
+            parts = envs.boards.snake, envs.boards.foods, envs.boards.wall_cells
+            game = oracle.Game(5, 4, *(part(i) for part in parts), wrap)
+            cells = [game.go(game.snake[0], step) for step in game.turns()]
+            last, expected = len(game.snake) + 1 == game.area, np.zeros((3, 5))
+            for row, cell in zip(expected, cells, strict=True):
+                if game.blocked(cell) or sum(map(game.blocked, cells)) > 1:
+                    continue
+                eats = cell == game.food
+                row[0] = escapes(game, cell, eats) or (eats and last)
+                if way := search(game, cell, 0, lambda way, game=game: way[-1] == game.food):
+                    fed = copy.copy(game)
+                    fed.snake = (way[::-1] + game.snake)[: len(game.snake) + 1]
+                    row[2], row[3] = 16 / (15 + len(way)), last or escapes(fed, game.food, 1)
+            for column, near in ((1, expected[:, 2]), (4, expected[:, 2] * expected[:, 3])):
+                expected[:, column] = (near > 0) & (near == near.max())
+            assert np.allclose(facts, expected)
+            checked |= {tuple(row[[0, 3]]) for row in expected if row[2]}
+        envs.step(AGENTS["careful"].preferences(envs).argmax(axis=1))
+    assert {(1, 1), (1, 0)} <= checked

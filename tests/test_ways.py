@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from dqn_snake.game.lanes import lane_headings
 from helpers import succeed
 
 from dqn_snake.game.geometry import DOWN, LEFT, RIGHT, UP
 from dqn_snake.game.records import TO_HEADINGS, Record, read_records
 from dqn_snake.game.rules import Rules, map_of
+from dqn_snake.game.strategy.lanes import lane_headings
 from dqn_snake.game.walls import WALLS
 from dqn_snake.inputs import percent
 from dqn_snake.viewer import panel

@@ -99,7 +99,7 @@ class Record:
 
     def position(self, moves: int) -> Boards:
         """The board after this many of the moves, by the rules."""
-        return self._replay(moves)[0]
+        return self.replay(moves)[0]
 
     def play_on(self, boards: Boards, first: int, last: int) -> np.ndarray:
         """Play one board on from move `first` to move `last`, or as far as the rules allow.
@@ -120,7 +120,7 @@ class Record:
 
     def heads(self) -> np.ndarray:
         """(moves, 2): the x and y of the head after each move. A fatal move leaves it in place."""
-        boards, facts = self._replay(len(self.headings))
+        boards, facts = self.replay(len(self.headings))
         return points_of(boards.games, facts[:, HEAD].astype(np.int32))
 
     def headings_faced(self) -> bytearray:
@@ -132,11 +132,11 @@ class Record:
 
     def meals(self) -> list[int]:
         """The moves, counted from 1, that took the head onto a food."""
-        return (np.flatnonzero(self._replay(len(self.headings))[1][:, MEAL]) + 1).tolist()
+        return (np.flatnonzero(self.replay(len(self.headings))[1][:, MEAL]) + 1).tolist()
 
     def food_spans(self) -> list[list[int]]:
         """For each food: its x and y, the move that brought it, and the move that ate it."""
-        boards, facts = self._replay(len(self.headings))
+        boards, facts = self.replay(len(self.headings))
         brought = [0] * self.first_foods + np.arange(1, len(facts) + 1).repeat(
             facts[:, BROUGHT]
         ).tolist()
@@ -150,15 +150,6 @@ class Record:
             waiting[point_of(boards.games[0], facts[move, HEAD])].pop()[-1] = move + 1
         return spans
 
-    def check(self) -> None:
-        """Refuse a game that the rules do not lead through, for its picture would be another's."""
-        end, facts = self._replay(len(self.headings))
-        if len(facts) < len(self.headings) or ENDINGS.get(int(end.ending[0])) != self.ending:
-            raise InputError(
-                f"by the rules the game does not end in '{self.ending}' at move "
-                f"{len(self.headings)} (they lead as far as move {len(facts)})"
-            )
-
     def to_line(self, **extra: Any) -> str:
         """The record as a line of a file. A reader finds `extra` in `line`."""
         moves = self.headings.translate(TO_LETTERS).decode()
@@ -170,7 +161,8 @@ class Record:
         game = {"snake": self.snake, "foods": self.foods, "moves": moves, "ending": self.ending}
         return json.dumps(start | game | extra) + "\n"
 
-    def _replay(self, moves: int) -> tuple[Boards, np.ndarray]:
+    def replay(self, moves: int) -> tuple[Boards, np.ndarray]:
+        """The board after so many moves from the start, and what `play_on` says of them."""
         boards = Boards([self.board], np.zeros(1, np.uint64), self.rules)
         boards.place(0, self.snake, self.foods[: self.first_foods])
         for _, x, y, laid in takewhile(lambda row: row[0] == 0, self.hazards):
@@ -270,5 +262,10 @@ def _parse(data: dict[str, Any]) -> Record:
         or (np.diff(changes[:, 0], prepend=0) < 0).any()
     ):
         raise InputError("hazards must list [move, x, y, 1 or 0] in the order of the moves")
-    record.check()
+    end, facts = record.replay(len(headings))
+    if len(facts) < len(headings) or ENDINGS.get(int(end.ending[0])) != ending:
+        raise InputError(
+            f"by the rules it does not end in '{ending}' at move {len(headings)} "
+            f"(they lead as far as move {len(facts)})"
+        )
     return record

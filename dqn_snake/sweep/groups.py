@@ -120,13 +120,11 @@ def _label(recipe: Recipe, recipes: list[Recipe]) -> str:
     """The settings that tell this apart from others of its preset, and the preset if need be."""
     preset = recipe.settings.get("preset", "")
     kin = [other.settings for other in recipes if other.settings.get("preset") == preset]
-    own = own_parts(preset, recipe.settings)
-    words = [
-        f"{name}={_short(name, value)}"
-        for name, value in recipe.settings.items()
-        if name in own or any(other.get(name, value) != value for other in kin)
-    ]
-    return " ".join(words if words and len(kin) == len(recipes) > 1 else [preset, *words])
+    settings = recipe.settings
+    names = [n for n, value in settings.items() if any(k.get(n, value) != value for k in kin)]
+    with_preset = not names or len(kin) < len(recipes)
+    names += [name for name in own_parts(preset, settings) if with_preset and name not in names]
+    return " ".join([preset] * with_preset + [f"{n}={_short(n, settings[n])}" for n in names])
 
 
 def _short(name: str, value: Any) -> str:

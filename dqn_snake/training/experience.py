@@ -31,11 +31,13 @@ def unfamiliar(model: Player, rules: Rules, board: Size, walls_as_typed: str | N
 
 def _trained_on(model: Model) -> list[Level]:
     """Empty if its file does not tell."""
-    if boards := model.settings.get("board"):
+    settings = model.settings
+    if not settings and model.preset in PRESETS and model.preset != "tutorial":  # as strangers' are
+        settings = PRESETS[model.preset].values
+    if boards := settings.get("board"):
         return [Level(size, model.rules) for size in boards]
-    if (mix := model.settings.get("mix", "")) in MIXES:
-        return [level_under_rules(model.rules, *level) for level in MIXES[mix].levels(256, 0)]
-    return []
+    levels = MIXES[settings["mix"]].levels(256, 0) if settings.get("mix") in MIXES else []
+    return [level_under_rules(model.rules, *level) for level in levels]
 
 
 def _traits(level: Level) -> set[tuple[str, str]]:

@@ -148,10 +148,15 @@ class LiveGame(Replay):
                 self.forward()
                 if self.move % 200 == 0:
                     bar.update(self.boards.length[0] - bar.n)
-        try:
-            self.record.check()
-        except InputError as error:
-            raise InputError(f"{error}; write your rule as an entry of RULES to see it") from None
+        replayed = self.record.position(self.move)
+        for part in (Boards.life, Boards.food_map):
+            if replayed.moves[0] != self.move or not np.array_equal(
+                part(replayed), part(self.boards)
+            ):
+                raise InputError(
+                    "this game left the rules, so its picture would show another; "
+                    "write your change as an entry of RULES, as docs/tinkering.md shows"
+                )
         return self
 
     def with_food_at(self, point: Point) -> "LiveGame":
