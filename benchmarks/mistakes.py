@@ -36,6 +36,27 @@ class Broadcast(DQNAgent):
         return (q_taken[:, None] - target).square().mean(dim=1)
 
 
+class ArgmaxTarget(DQNAgent):
+    def next_value(self, batch: Any) -> Any:
+        return self.q_values(self.target_q_net, batch, "next_state").argmax(dim=-1).float()
+
+
+class BestActionLoss(DQNAgent):
+    def losses(self, batch: Any, q: Any, q_taken: Any, target: Any) -> Any:
+        return super().losses(batch, q, q.amax(dim=-1), target)
+
+
+def edges(ten: np.ndarray, boards: Any) -> np.ndarray:
+    x, y = boards.head.T
+    danger = [x == 0, x == boards.width - 1, y == 0, y == boards.height - 1]
+    return np.column_stack([*danger, ten[:, 3:]]).astype(np.float32)
+
+
+def food_place(ten: np.ndarray, boards: Any) -> np.ndarray:
+    place = boards.food / (boards.width, boards.height)
+    return np.column_stack([ten[:, :3], place, ten[:, 6:]]).astype(np.float32)
+
+
 def reversed_hint(boards: Any, move: Any) -> np.ndarray:
     away = move.distance_after - move.distance_before
     return plain(boards, move) + 0.5 * np.where(move.ate | move.died, 0, away)
@@ -46,6 +67,9 @@ def state(change: Any) -> Observation:
 
 
 ALGORITHMS |= {"never-done": NeverDone, "unsynced": Unsynced, "broadcast": Broadcast}
+ALGORITHMS |= {"argmax-target": ArgmaxTarget, "best-action-loss": BestActionLoss}
+REWARDS["harsh"] = lambda boards, move: move.ate - 1000.0 * move.died
+OBSERVATIONS |= {"edges": state(edges), "food-place": state(food_place)}
 REWARDS["reversed-hint"] = reversed_hint
 REWARDS["for-dying"] = lambda boards, move: move.ate + 4.0 * move.won + 4.0 * move.died
 OBSERVATIONS["no-heading"] = state(lambda ten, boards: ten[:, :6])
@@ -71,13 +95,18 @@ MISTAKES: dict[str, tuple[dict[str, Any], str]] = {
     "a short run": ({"steps": 8000}, "stopped_too_soon"),
     "no exploration": ({"epsilon_start": 0, "epsilon_end": 0}, "never_explored"),
     "only exploration": ({"epsilon_end": 1.0}, "never_stopped_exploring"),
-    # These six were chosen without sight of the checks.
-    "a reversed hint": ({"reward": "reversed-hint"}, "food_does_not_pay"),
+    "a reversed hint": ({"reward": "reversed-hint"}, "points_away"),
     "a reward for dying": ({"reward": "for-dying"}, "dying_pays"),
     "no heading in the state": ({"observation": "no-heading"}, "blind_to_danger"),
-    "a learning rate of 1e-6": ({"lr": 1e-6}, "stopped_too_soon"),
-    "a target network that is never renewed": ({"algorithm": "unsynced"}, "none"),
-    "a loss that broadcasts": ({"algorithm": "broadcast"}, "ignores_the_state"),
+    "a learning rate of 1e-6": ({"lr": 1e-6}, "does_not_fit"),
+    "a target network that is never renewed": ({"algorithm": "unsynced"}, "values_do_not_travel"),
+    "a loss that broadcasts": ({"algorithm": "broadcast"}, "does_not_fit"),
+    "a death that dwarfs the food": ({"reward": "harsh"}, "food_does_not_pay"),
+    "a danger that ignores the body": ({"observation": "edges"}, "blind_to_danger"),
+    "the food's place, not its direction": ({"observation": "food-place"}, "blind_to_food"),
+    "gamma 0": ({"gamma": 0.0}, "cannot_look_ahead"),
+    "argmax in the target": ({"algorithm": "argmax-target"}, "values_do_not_travel runs_away"),
+    "a loss on the best action": ({"algorithm": "best-action-loss"}, "does_not_fit"),
 }
 HEALTHY = ("lab", "rainbow")
 

@@ -17,20 +17,22 @@ from dqn_snake.training.evidence import Evidence
 from snake_observations import OBSERVATIONS
 from snake_rewards import REWARDS
 
+GREEDY_VALUES = ("predicted_q", "earned_return")
+
 
 def circles(seen: Evidence) -> str | None:
     stalls, games = seen.figures["endings"]["stall"], seen.figures["games"]
-    if stalls < games / 2:
-        return None
     said = f"The snake circles: {stalls} of {games} games ended in a stall."
     idle = seen.own.reward[seen.own.hunger > sum(seen.board)]
     circling = idle.mean() / (1 - seen.gamma) if len(idle) else 0
     meal, _, _ = _rewards(seen)
-    if circling > max(meal / 4, 1e-6):
+    if circling > max(meal / 4, 1e-6) and stalls >= games / 5:
         return (
             f"{said} The reward pays for that: circling returns {circling:.3g} at no risk, and a "
             f"meal pays {meal:.3g}. Pay nothing for a move that can be repeated for ever."
         )
+    if stalls < games / 2:
+        return None
     return f"{said} The reward does not pay for that, so it has not learned to find the food."
 
 
@@ -44,6 +46,15 @@ def food_does_not_pay(seen: Evidence) -> str | None:
             "staying alive is all that counts. Bring the two closer together."
         )
     return None
+
+
+def points_away(seen: Evidence) -> str | None:
+    moves = seen.roaming
+    usual = (moves.hunger > 0) & (moves.ending == PLAYING)
+    towards, away = (moves.reward[usual & (moves.nearer == way)].mean() for way in (True, False))
+    if away - towards < 0.01 * abs(moves.reward).max() + 1e-9:
+        return None
+    return f"The reward points away from the food: nearing pays {towards:.3g}, leaving {away:.3g}."
 
 
 def dying_pays(seen: Evidence) -> str | None:
@@ -83,14 +94,13 @@ def blind_to_food(seen: Evidence) -> str | None:
 
 def runs_away(seen: Evidence) -> str | None:
     largest = abs(np.append(seen.roaming.reward, seen.own.reward)).max()
-    latest = seen.curves.get("greedy/predicted_q", [0])[-1]
-    earned = seen.curves.get("greedy/earned_return", [None])[-1]
+    latest, earned = (seen.curves.get(f"greedy/{tag}", [0])[-1] for tag in GREEDY_VALUES)
     highest = max(seen.own.values.max(axis=1).mean(), latest, key=abs)
     allowed = largest / (1 - seen.gamma)
     remedy = "Lower --lr or --gamma, renew the target network less often, or try --double."
     if abs(highest) > allowed and seen.model.reward in REWARDS:
         limit = f"no return can be larger than {allowed:.3g}"
-    elif earned is not None and latest - earned > 2 * (largest + abs(earned)):
+    elif latest - earned > largest + abs(earned):
         highest, limit = latest, f"the games then returned {earned:.3g}"
     else:
         return None
@@ -104,6 +114,29 @@ def ignores_the_state(seen: Evidence) -> str | None:
     return (
         "The network gives the same Q-values for every state. Its units have probably died of "
         "steps that were too large; lower --lr."
+    )
+
+
+def does_not_fit(seen: Evidence) -> str | None:
+    _, other, death = _rewards(seen)
+    values, safe = seen.own.values, seen.own.safe
+    if safe.all() or not seen.is_poor:
+        return None
+    if not (gap := values[safe].mean() - values[~safe].mean()) < (other - death) / 10:
+        return None
+    return (
+        f"The network has not even learned that dying is bad: it rates a safe move {gap:.2g} above "
+        f"a fatal one, which pays {death:.3g}. Check --lr, and the shapes in the loss."
+    )
+
+
+def values_do_not_travel(seen: Evidence) -> str | None:
+    predicted, earned = (seen.curves.get(f"greedy/{tag}", [0])[-3:] for tag in GREEDY_VALUES)
+    if not np.mean(earned) > max(3 * np.mean(predicted), _rewards(seen)[0] / 2):
+        return None
+    return (
+        f"The Q-values hold little of the future: they average {np.mean(predicted):.2g}, and the "
+        f"games return {np.mean(earned):.2g}. Check that the target network is renewed."
     )
 
 
@@ -181,9 +214,10 @@ def cannot_look_ahead(seen: Evidence) -> str | None:
     )
 
 
-CHECKS = [food_does_not_pay, dying_pays, blind_to_danger, blind_to_food, large_input]
-CHECKS += [constant_input, runs_away, ignores_the_state, cannot_look_ahead, never_explored]
-CHECKS += [never_stopped_exploring, stopped_too_soon, forgot, circles]
+CHECKS = [food_does_not_pay, points_away, dying_pays, blind_to_danger, blind_to_food, large_input]
+CHECKS += [constant_input, runs_away, ignores_the_state, does_not_fit, values_do_not_travel]
+CHECKS += [cannot_look_ahead, never_explored, never_stopped_exploring, stopped_too_soon, forgot]
+CHECKS += [circles]
 
 
 def diagnose(

@@ -26,6 +26,7 @@ class Moves(NamedTuple):
     values: np.ndarray  # of the actions, to whoever chose
     reward: np.ndarray
     hunger: np.ndarray  # the moves since the last meal, which is 0 if this move ate
+    nearer: np.ndarray  # to the food
     ending: np.ndarray
     score: np.ndarray
 
@@ -68,9 +69,12 @@ class Evidence:
         numbers = np.arange(GAMES)
         rows: list[tuple[np.ndarray, ...]] = []
         while len(numbers) and len(rows) < MOVES:
+            boards = envs.boards
             seen = numbers, envs.states, envs.safe_moves, rate(envs, numbers)
+            before = abs(boards.food_offset).sum(axis=1)
             done = envs.move(seen[-1].argmax(axis=1))
-            rows.append((*seen, done.rewards, envs.boards.hunger, done.endings, done.scores))
+            nearer = abs(boards.food_offset).sum(axis=1) < before
+            rows.append((*seen, done.rewards, boards.hunger, nearer, done.endings, done.scores))
             if done.ended.any():
                 envs.keep(~done.ended)
                 numbers = numbers[~done.ended]
