@@ -46,12 +46,21 @@ class Observation(NamedTuple):
         return 3 if self.turns else 4
 
 
-LOUD = {"loud_parity", "loud_odd_walls", "scent", "visits", "far_scent"}  # these go beyond 1
+# These groups go beyond 1.
+LOUD = {
+    "loud_parity",
+    "loud_odd_walls",
+    "loud_hunger",
+    "loud_visits",
+    "visits",
+    "scent",
+    "far_scent",
+}
 
 
 def from_groups(state: State) -> Observation:
     """A list of groups from dqn_snake/game/groups.py knows its own labels."""
-    bounds = (-2, 8) if LOUD & set(state.names) else (-1, 1)
+    bounds = (-2, 16) if LOUD & set(state.names) else (-1, 1)
     return Observation(state, True, bounds=bounds, value_only=state.value_only, inputs=state.inputs)
 
 
@@ -60,10 +69,14 @@ FOR_THE_VALUE = ("far_tail", "far_walls", "board")
 close = State(
     "blocked", "stays", "food", "lap_hunger", "parity", "odd_walls", "far_food", *FOR_THE_VALUE
 )
-scout = close.without("parity", "odd_walls", "far_food").plus(
-    "loud_parity", "loud_odd_walls", "scent", "visits", "far_scent"
+scout = close.without("lap_hunger", "parity", "odd_walls", "far_food").plus(
+    "loud_hunger", "loud_parity", "loud_odd_walls", "scent", "loud_visits", "far_scent"
 )
-far_scout = scout.plus("distances", "lines", "food_sides", "age", "food_rays")
+far_scout = (
+    close.without("parity", "odd_walls", "far_food")
+    .plus("loud_parity", "loud_odd_walls", "scent", "visits", "far_scent")
+    .plus("distances", "lines", "food_sides", "age", "food_rays")
+)
 peek = State("blocked", "food", "hunger", "loud_parity", "far_food", *FOR_THE_VALUE)
 
 

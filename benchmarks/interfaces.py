@@ -3,7 +3,7 @@
     python benchmarks/interfaces.py [ROW ...] [--beside FOLDER]
 
 With --beside, another checkout is timed too, taking turns with this one, and both play the same
-model. The times are CPU times. docs/speed.md explains the rows.
+model. The times are CPU times. docs/results.md explains the rows.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Measure the tables of docs/ladder.md, and draw the ladder as runs/ladder.png.
+"""Measure the tables of the ladder in docs/default.md, and draw the ladder as runs/ladder.png.
 
 python benchmarks/ladder.py [rungs] [parts] [controls]
 """
@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from dqn_evaluation import play_games, summarise
 from dqn_snake.training.planning import make_setup
 from dqn_snake.training.presets import PRESETS
+from snake_observations import OBSERVATIONS, from_groups, scout
 from train_dqn import train
 
 BOARD, GAMES, SEEDS, FULL_SCORE = (16, 16), 100, (0, 1, 2), 16 * 16 - 3
@@ -41,7 +42,13 @@ RUNGS = [  # the ideas that each adds to the rung before it
     ("late starts",),
     ("Muon",),
 ]
-CONTROLS = {"gamma 0": {"gamma": 0}, "no parities": {"observation": "close-no-parity"}}
+LEFT_OUT = {  # the groups of inputs that each control's state lacks
+    "no-parities": ("loud_parity",),
+    "no-scent": ("scent", "far_scent"),
+    "no-visits": ("loud_visits",),
+}
+OBSERVATIONS |= {name: from_groups(scout.without(*groups)) for name, groups in LEFT_OUT.items()}
+CONTROLS = {"gamma 0": {"gamma": 0}} | {name: {"observation": name} for name in LEFT_OUT}
 Figures = list[dict[str, Any]]  # one for each seed
 
 

@@ -53,7 +53,7 @@ def edges(ten: np.ndarray, boards: Any) -> np.ndarray:
 
 
 def food_place(ten: np.ndarray, boards: Any) -> np.ndarray:
-    place = boards.food / (boards.width, boards.height)
+    place = boards.food / 8
     return np.column_stack([ten[:, :3], place, ten[:, 6:]]).astype(np.float32)
 
 

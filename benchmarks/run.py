@@ -2,7 +2,7 @@
 
     python benchmarks/run.py [ROW ...]
 
-Run it on an idle machine. docs/speed.md explains the rows.
+Run it on an idle machine. docs/results.md explains the rows.
 """
 
 import argparse

@@ -1,7 +1,14 @@
+import ctypes
+import sys
+
 import pytest
 import torch
 
 torch.set_num_threads(1)
+if sys.platform == "win32":
+    # Wine starts its desktop from the first process that needs one. If that were a test's child, the
+    # desktop would inherit its pipes and never close them, and the test would wait for ever.
+    ctypes.windll.user32.GetDesktopWindow()
 
 
 @pytest.fixture(autouse=True)

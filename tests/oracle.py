@@ -189,6 +189,7 @@ class Game:
             "tail": one_hot(tail),
             "hunger": [hunger / (hunger + area)],
             "lap_hunger": [hunger / (hunger + length + self.width + self.height)],
+            "loud_hunger": [2 * hunger / (hunger + length + self.width + self.height)],
             "wall_parity": [n % 2 for n in edges],
             "parity": [parity[way] for way in ways],
             "loud_parity": [2 if parity[way] else -2 for way in ways],
@@ -197,6 +198,9 @@ class Game:
             "scent": [2 * side for side in nearer],
             "far_scent": [far / longest, 4 / (4 + far)],
             "visits": [0 if self.blocked(c) else log2(1 + self.visited.count(c)) for c in steps],
+            "loud_visits": [
+                0 if self.blocked(c) else 2 * log2(1 + self.visited.count(c)) for c in steps
+            ],
             "blank_parity": [0] * 4,
             "odd_walls": [odd_wall.get(way, 0) for way in ways] + [odd_sides >= 1, odd_sides == 2],
             "lines": [life > 0 for life in on_lines] + [*map(self.stays, on_lines)],

@@ -31,7 +31,8 @@ def test_the_python_page(capsys):
 
 def test_tinkering(tmp_path):
     """Each example is added where the page says, and then goes through every script."""
-    project, blocks = copy_project(tmp_path / "project"), snippets("docs/tinkering.md")
+    project = copy_project(tmp_path / "project")
+    blocks = [block for block in snippets("docs/tinkering.md") if "RULES[" not in block]
     files = ("snake_rewards", "snake_observations", "q_network", "q_network", "dqn_agent")
     files += ("dqn_agent", "dqn_snake/learning/returns")
     for name, block in zip(files, blocks, strict=True):

@@ -54,8 +54,8 @@ AGED = np.array([(1, -1), (1, 0), (1, 1), (0, -1), (0, 1), (2, 0), (0, -2), (0, 
 LOG_VISITS = np.log2(1 + np.arange(256, dtype=np.float32))
 RAY_CELL, RAY_LENGTH, RAY_LIFE = range(3)  # the columns of `rays`
 
-COMMON = {"blocked", "stays", "food", "hunger", "lap_hunger", "loud_parity", "loud_odd_walls"}
-COMMON |= {"scent", "visits", "far_scent", "far_food", "far_tail", "far_walls", "board"}
+COMMON = {"blocked", "stays", "food", "hunger", "loud_hunger", "loud_parity", "loud_odd_walls"}
+COMMON |= {"scent", "loud_visits", "far_scent", "far_food", "far_tail", "far_walls", "board"}
 
 WAYS = ("ahead", "right", "behind", "left")
 OFFSETS = ("-3", "-2", "-1", "0", "1", "2", "3")
@@ -171,11 +171,11 @@ def _states(
         if at.stays >= 0: stays(view, window, state[at.stays :])
         if at.food >= 0: food(view, state[at.food :])
         if at.hunger >= 0: hunger(game, state[at.hunger :])
-        if at.lap_hunger >= 0: lap_hunger(game, state[at.lap_hunger :])
+        if at.loud_hunger >= 0: loud_hunger(game, state[at.loud_hunger :])
         if at.loud_parity >= 0: loud_parity(game, view, state[at.loud_parity :])
         if at.loud_odd_walls >= 0: loud_odd_walls(game, view, state[at.loud_odd_walls :])
         if at.scent >= 0: scent(game, view, marks[i], state[at.scent :])
-        if at.visits >= 0: visits(game, cells, marks[i], state[at.visits :])
+        if at.loud_visits >= 0: loud_visits(game, cells, marks[i], state[at.loud_visits :])
         if at.far_food >= 0: far_food(view, state[at.far_food :])
         if at.far_scent >= 0: far_scent(game, view, marks[i], state[at.far_scent :])
         if at.far_tail >= 0: far_tail(view, state[at.far_tail :])
@@ -183,6 +183,8 @@ def _states(
         if at.board >= 0: board(game, view, state[at.board :])
         if rays is not None:  # without them, numba does not spend time on compiling these
             if at.food_rays >= 0 or at.food_sides >= 0: _cast_rays(game, view, cells, rays)
+            if at.lap_hunger >= 0: lap_hunger(game, state[at.lap_hunger :])
+            if at.visits >= 0: visits(game, cells, marks[i], state[at.visits :])
             if at.age >= 0: age(view, window, state[at.age :])
             if at.tail >= 0: tail(view, state[at.tail :])
             if at.wall_parity >= 0: wall_parity(view, state[at.wall_parity :])
@@ -252,6 +254,13 @@ def hunger(game: Game, out: np.ndarray) -> None:
 def lap_hunger(game: Game, out: np.ndarray) -> None:
     """The same against one lap: the moves to follow the whole body and then cross the board."""
     out[0] = _ratio(game.hunger, game.hunger + game.length + game.width + game.height)
+
+
+@group(Inputs("snake", ("hunger",)))
+@helper
+def loud_hunger(game: Game, out: np.ndarray) -> None:
+    lap_hunger(game, out)
+    out[0] *= 2
 
 
 @group(Inputs("wall parity", WAYS))
@@ -326,6 +335,14 @@ def visits(game: Game, expiry: np.ndarray, marks: np.ndarray, out: np.ndarray) -
     for turn in range(3):
         cell = neighbour(game, game.head, TURNED[game.heading, turn])
         out[turn] = LOG_VISITS[marks[cell].visits] * (expiry[cell] <= game.clock)
+
+
+@group(Inputs("visits", TURNS))
+@helper
+def loud_visits(game: Game, expiry: np.ndarray, marks: np.ndarray, out: np.ndarray) -> None:
+    visits(game, expiry, marks, out)
+    for turn in range(3):
+        out[turn] *= 2
 
 
 @group(Inputs("L: blocked", LINES), Inputs("L: stays", LINES))

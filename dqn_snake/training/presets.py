@@ -11,7 +11,7 @@ from q_network import QNetwork
 
 DEFAULT = Config(
     preset="default",
-    steps=20_000_000,
+    steps=24_000_000,
     mix="mazes",
     begin_small=0.2,
     observation="scout",
@@ -94,7 +94,7 @@ QUICKEST = LONG.changed(
 
 MAP = DEFAULT.changed(
     preset="map",
-    steps=15_000_000,
+    steps=6_000_000,
     board=(12, 12),  # a map brings its own
     begin_small=0.0,
     observation="lookahead",
