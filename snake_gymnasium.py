@@ -22,9 +22,11 @@ ROOM = (808, 608)  # pixels that a rendered board may take
 FLAGS = {"won": WON, "died": DIED, "hit_wall": HIT_WALL, "hit_body": HIT_BODY, "stalled": STALLED}
 FLAG_TABLE = np.array(list(FLAGS.values()))
 INFO_KEYS = [mark + key for mark in ("", "_") for key in ("score", *FLAGS)]
-FLAGS_BY_ENDING = [  # Gymnasium's own vector environments would box np.bool_ as objects
-    {key: np.broadcast_to(FLAGS[key][n], ()) for key in FLAGS} for n in range(len(DIED))
-]
+
+
+def _flags(ending: int) -> dict[str, np.ndarray]:
+    """As arrays, because Gymnasium's own vector environments would box np.bool_ as objects."""
+    return {key: np.array(by_ending[ending]) for key, by_ending in FLAGS.items()}
 
 
 def _options(options: dict[str, Any] | None, *known: str) -> list[Any]:
@@ -92,7 +94,7 @@ class GymnasiumSnakeEnv(gymnasium.Env[np.ndarray, Any]):
         state = self.game.reset(seed=seed, snake=snake, food=food)
         if self.render_mode == "human":
             self.render()
-        return state, {"score": np.int64(self.game.score)} | FLAGS_BY_ENDING[PLAYING]
+        return state, {"score": np.int64(self.game.score)} | _flags(PLAYING)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         state, reward, done, info = self.game.step(action)
@@ -101,7 +103,7 @@ class GymnasiumSnakeEnv(gymnasium.Env[np.ndarray, Any]):
             self.game.done = True  # in case it was an edit to SnakeEnv.step that ended the game
         info.pop("ending", None)
         info["score"] = np.int64(self.game.score)
-        info |= FLAGS_BY_ENDING[self.game.batch.boards.ending.item()]
+        info |= _flags(self.game.batch.boards.ending.item())
         if self.render_mode == "human":
             self.render()
         return state, reward, bool(done) and not truncated, truncated, info

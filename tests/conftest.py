@@ -6,8 +6,8 @@ import torch
 
 torch.set_num_threads(1)
 if sys.platform == "win32":
-    # Wine starts its desktop from the first process that needs one. If that were a test's child, the
-    # desktop would inherit its pipes and never close them, and the test would wait for ever.
+    # Wine starts its desktop from the first process that needs one. If that were a test's child,
+    # the desktop would inherit its pipes and keep them open, and the test would wait for ever.
     ctypes.windll.user32.GetDesktopWindow()
 
 

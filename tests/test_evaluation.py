@@ -273,6 +273,7 @@ def test_the_summary():
         "mean_score": 3.7,
         "max_score": 13,
         "full_score": 13,
+        "mean_filled": pytest.approx((3.7 + 3) / 16),
         "mean_steps_to_win": 50,
         "endings": {"win": 2, "wall": 7, "body": 0, "stall": 1, "rule": 0},
         "within_two_of_full": 3,

@@ -12,7 +12,7 @@ import pytest
 from helpers import TINY, call, interrupted_at, refuse, run_cell, same_weights, snippets, succeed
 from PIL import Image
 
-from dqn_checkpoint import load_model
+from dqn_checkpoint import load_model, save_model
 from dqn_evaluation import play_games
 from dqn_snake.baselines import AGENTS
 from dqn_snake.game import own_rules, picture
@@ -152,7 +152,10 @@ def test_a_game_depends_only_on_its_seed_and_number(monkeypatch):
 
 
 def test_a_win_covers_all_but_the_hazards_and_a_reward_can_tell_a_death_by_the_rule(monkeypatch):
-    monkeypatch.setitem(RULES, "row", lambda boards: [Lay(True, (x, 3)) for x in range(4)])
+    def row(boards):
+        return [Lay(boards.is_empty((x, 3)), (x, 3)) for x in range(4)]
+
+    monkeypatch.setitem(RULES, "row", row)
     env = SnakeEnv(board=(4, 4), rule="row", reward="plain")
     path = [(x if y % 2 == 0 else 3 - x, y) for y in range(3) for x in range(4)]
     env.reset(snake=path[:-1][::-1], food=path[-1])
@@ -213,8 +216,9 @@ def test_a_game_that_the_rules_do_not_lead_through_is_not_drawn(monkeypatch):
         env.batch.observe_afresh(np.array([0]))
         return step(env, action)
 
+    save_model(replace(load_model("tutorial"), snake_env=True), "mine.pth")
     monkeypatch.setattr(SnakeEnv, "step", shifting)
-    assert "entry of RULES" in refuse("play", "--model tutorial --board 6 --seed 1 --gif game.gif")
+    assert "entry of RULES" in refuse("play", "--model mine.pth --board 6 --seed 1 --gif game.gif")
 
 
 def test_an_unknown_rule_is_refused():

@@ -1,4 +1,5 @@
 import csv
+import ctypes
 import importlib
 import json
 import shutil
@@ -247,6 +248,8 @@ def test_on_windows_a_run_is_not_killed_while_it_saves(monkeypatch):
 @pytest.fixture
 def cluster():
     """A scheduler and a worker in this process, on the loopback address."""
+    if sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version"):
+        pytest.skip("Dask waits for the coarse ticks of Windows' clock, which Wine does not have")
     import dask
     from distributed import Scheduler, SpecCluster, Worker
 

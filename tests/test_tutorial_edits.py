@@ -59,8 +59,8 @@ HUNGER = [  # a state that depends on something that the reader keeps on the env
         (
             "dqn_agent.py",
             [
-                ('ahead."] = 0.99', 'ahead."] = 0.5'),
-                ('rate."] = 1e-3', 'rate."] = 5e-3'),
+                ("Gamma = 0.99", "Gamma = 0.5"),
+                ("Rate = 1e-3", "Rate = 5e-3"),
             ],
             [10, 128, 0.5, 5e-3],
         ),

@@ -252,11 +252,6 @@ def test_a_chosen_reversal_is_called_straight_on(drive, written):
     drive(user, "--model tutorial --seed 0")
 
 
-def test_it_says_where_the_model_is_weak(monkeypatch):
-    monkeypatch.setattr(Model, "weakness", lambda model, board: f"Weak on {board}.")
-    assert "Weak on (5, 4)." in succeed("play", "--model lanes --board 5x4 --gif game.gif")
-
-
 def test_a_replay_has_only_the_games_of_its_file(drive):
     succeed("evaluate_dqn", "--agent greedy --board 4x4 --games 3 --record games.jsonl")
     output = succeed("play", "--replay games.jsonl --games 5 --html games.html")

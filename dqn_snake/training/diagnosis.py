@@ -13,7 +13,7 @@ from dqn_checkpoint import Model
 from dqn_snake.game.groups import State
 from dqn_snake.game.moves import DIED, PLAYING
 from dqn_snake.inputs import Size, percent
-from dqn_snake.training.evidence import Evidence
+from dqn_snake.training.evidence import GAMES, Evidence
 from snake_observations import OBSERVATIONS
 from snake_rewards import REWARDS
 
@@ -118,15 +118,14 @@ def ignores_the_state(seen: Evidence) -> str | None:
 
 
 def does_not_fit(seen: Evidence) -> str | None:
-    _, other, death = _rewards(seen)
-    values, safe = seen.own.values, seen.own.safe
-    if safe.all() or not seen.is_poor:
-        return None
-    if not (gap := values[safe].mean() - values[~safe].mean()) < (other - death) / 10:
+    moves = seen.own
+    avoidable = int((DIED[moves.ending] & moves.safe.any(axis=1)).sum())
+    if avoidable < 0.75 * GAMES or moves.mean_score > seen.scripted.mean_score / 4:
         return None
     return (
-        f"The network has not even learned that dying is bad: it rates a safe move {gap:.2g} above "
-        f"a fatal one, which pays {death:.3g}. Check --lr, and the shapes in the loss."
+        f"The network has not even learned that dying is bad: {avoidable} of {GAMES} games ended "
+        "early in a fatal move beside a safe one. If nothing above explains it, check --lr, and "
+        "that the loss compares Q(s, a) of the action taken with a target of the same shape."
     )
 
 
