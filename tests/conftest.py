@@ -1,14 +1,15 @@
 import ctypes
-import sys
 
 import pytest
 import torch
+from helpers import IS_WINE
 
 torch.set_num_threads(1)
-if sys.platform == "win32":
+if IS_WINE:
     # Wine starts its desktop from the first process that needs one. If that were a test's child,
     # the desktop would inherit its pipes and keep them open, and the test would wait for ever.
     ctypes.windll.user32.GetDesktopWindow()
+    collect_ignore = ["test_course.py"]  # Jupyter's `rpds` needs a DLL that Wine 8 lacks
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 """Ways to run the scripts: as real processes, or in this one, which saves seconds of start-up."""
 
 import contextlib
+import ctypes
 import importlib
 import io
 import linecache
@@ -26,6 +27,7 @@ TUTORIAL_MODEL = DATA / "tutorial-model.pth"
 # A run of a second or less, to which a test adds its length.
 TINY = "--board 6x6 --envs 16 --batch-size 16 --hidden 16 16 16 --warmup 64 --warmup-unit moves "
 TINY += "--buffer-size 2000 --evaluations 3 --eval-games 4"
+IS_WINE = sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals or limits")
 
 

@@ -48,7 +48,7 @@ def test_a_fault_of_the_state(scale, check, words, monkeypatch):
             lambda boards, move: move.distance_after - move.distance_before + 9.0 * move.ate,
             "points_away",
         ),
-        (lambda boards, move: move.ate - 1e4 * move.died, "does_not_fit"),
+        (lambda boards, move: move.ate - 1.0 * move.died, "does_not_fit"),
         (lambda boards, move: 1e-3 * move.ate, "runs_away"),
     ],
 )

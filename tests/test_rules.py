@@ -216,8 +216,8 @@ def test_a_game_that_the_rules_do_not_lead_through_is_not_drawn(monkeypatch):
         env.batch.observe_afresh(np.array([0]))
         return step(env, action)
 
-    save_model(replace(load_model("tutorial"), snake_env=True), "mine.pth")
     monkeypatch.setattr(SnakeEnv, "step", shifting)
+    save_model(replace(load_model("tutorial"), snake_env=True), "mine.pth")
     assert "entry of RULES" in refuse("play", "--model mine.pth --board 6 --seed 1 --gif game.gif")
 
 

@@ -1,5 +1,4 @@
 import csv
-import ctypes
 import importlib
 import json
 import shutil
@@ -12,7 +11,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from helpers import call, posix_only, refuse, same_weights, succeed, wait_for
+from helpers import IS_WINE, call, posix_only, refuse, same_weights, succeed, wait_for
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -248,7 +247,7 @@ def test_on_windows_a_run_is_not_killed_while_it_saves(monkeypatch):
 @pytest.fixture
 def cluster():
     """A scheduler and a worker in this process, on the loopback address."""
-    if sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version"):
+    if IS_WINE:
         pytest.skip("Dask waits for the coarse ticks of Windows' clock, which Wine does not have")
     import dask
     from distributed import Scheduler, SpecCluster, Worker
