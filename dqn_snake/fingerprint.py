@@ -23,7 +23,8 @@ NOT_TRAINING = (*OTHER_SCRIPTS, "dqn_snake/viewer/", "dqn_snake/sweep/")
 def fingerprint() -> dict[str, str]:
     """Of the project's files that training uses, and the user's modules that are imported."""
     own = [*(PROJECT / f"{name}.py" for name in TRAINING), *PROJECT.glob("dqn_snake/**/*.py")]
-    files = {name: path for path in [*own, *_users_modules()] if (name := _name_of(path))}
+    folders = _folders()
+    files = {name: path for path in [*own, *_modules_in(folders)] if (name := _name(path, folders))}
     return {name: _digest_of(files[name]) for name in sorted(files)}
 
 
@@ -46,7 +47,7 @@ def _folders() -> list[Path]:
     return [program.resolve().parent, Path.cwd().resolve()]
 
 
-def _users_modules() -> list[Path]:
+def _modules_in(folders: list[Path]) -> list[Path]:
     """A virtual environment may lie in the working folder, and its libraries do not count."""
     installed = [Path(folder) for folder in sys.path if any(Path(folder).glob("*.dist-info"))]
     libraries = {folder.absolute() for folder in [*installed, Path(sysconfig.get_path("stdlib"))]}
@@ -54,12 +55,12 @@ def _users_modules() -> list[Path]:
     files = {getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()]}
     sources = [file for file in map(str, files) if file.endswith(".py")]
     paths = [Path(file).resolve() for file in sources if not file.startswith(not_ours)]
-    return [path for path in paths if path.is_file() and set(_folders()) & set(path.parents)]
+    return [path for path in paths if path.is_file() and set(folders) & set(path.parents)]
 
 
-def _name_of(path: Path) -> str | None:
+def _name(path: Path, folders: list[Path]) -> str | None:
     """The same on any machine. None for the project's files that only show or compare runs."""
-    folder = next(folder for folder in [PROJECT, *_folders()] if folder in path.parents)
+    folder = next(folder for folder in [PROJECT, *folders] if folder in path.parents)
     name = path.relative_to(folder).as_posix()
     return None if folder == PROJECT and name.startswith(NOT_TRAINING) else name
 
