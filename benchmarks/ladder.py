@@ -20,7 +20,8 @@ from train_dqn import train
 
 BOARD, GAMES, SEEDS, FULL_SCORE = (16, 16), 100, (0, 1, 2), 16 * 16 - 3
 EPSILON = {"epsilon_start": 0.05, "epsilon_end": 0.05, "epsilon_spread": 50}
-WITHOUT: dict[str, dict[str, Any]] = {  # what takes each idea out of the preset `quick`
+RUNG_8 = {"observation": "glance"}  # the preset `quick`, with parities of 0 or 1
+WITHOUT: dict[str, dict[str, Any]] = {  # what takes each idea out of rung 8
     "a view from the head": {"observation": "ten"},
     "two towers": {"network": "mlp", "hidden": (64, 64, 64)},
     "a margin": {"margin": 0},
@@ -49,7 +50,7 @@ LEFT_OUT = {  # the groups of inputs that each control's state lacks
 }
 OBSERVATIONS |= {name: from_groups(scout.without(*groups)) for name, groups in LEFT_OUT.items()}
 CONTROLS = {"gamma 0": {"gamma": 0}} | {name: {"observation": name} for name in LEFT_OUT}
-Figures = list[dict[str, Any]]  # one for each seed
+Figures = tuple[float, float, float]  # over the seeds: the mean score, its deviation, the win rate
 
 
 def measure(label: str, preset: str, settings: dict[str, Any]) -> Figures:
@@ -61,7 +62,7 @@ def measure(label: str, preset: str, settings: dict[str, Any]) -> Figures:
     scores, wins = ([each[key] for each in figures] for key in ("mean_score", "wins"))
     score = f"{fmean(scores):.1f} ± {stdev(scores):.1f}"
     print(f"| {label} | {score} | {', '.join(map(str, wins))} |", flush=True)
-    return figures
+    return fmean(scores), stdev(scores), fmean(wins) / GAMES
 
 
 def rungs() -> None:
@@ -70,14 +71,14 @@ def rungs() -> None:
         to_come = (WITHOUT[idea] for later in RUNGS[number:] for idea in later)
         settings = {name: value for each in to_come for name, value in each.items()}
         label = f"{number}. {', '.join(ideas)}"
-        ladder[label] = measure(label, "quick", settings)
-    label = f"{len(ladder)}. a fuller state, a longer run on more sizes"
+        ladder[label] = measure(label, "quick", RUNG_8 | settings)
+    label = f"{len(ladder)}. a fuller state, a longer run, mazes"
     draw(ladder | {label: measure(label, "default", {})})
 
 
 def parts() -> None:
     for idea, settings in list(WITHOUT.items())[1:]:
-        measure(idea, "quick", settings)
+        measure(idea, "quick", RUNG_8 | settings)
 
 
 def controls() -> None:
@@ -88,15 +89,13 @@ def controls() -> None:
 def draw(ladder: dict[str, Figures]) -> None:
     figure = Figure(figsize=(8.5, 4.2), layout="constrained")
     axes = figure.subplots()
-    for place, figures in enumerate(ladder.values()):
-        scores = [each["mean_score"] for each in figures]
-        axes.barh(place, fmean(scores), color="darkcyan")
-        axes.plot(scores, [place] * len(scores), ".", color="black")
-        if (wins := fmean(each["win_rate"] for each in figures)) >= 0.01:
-            axes.text(FULL_SCORE + 6, place, f"{wins:.0%} wins", va="center")
+    for place, (score, deviation, wins) in enumerate(ladder.values()):
+        axes.barh(place, score, xerr=deviation, color="darkcyan")
+        if wins >= 0.01:
+            axes.text(4, place, f"{wins:.1%} wins", va="center", color="white")
     axes.axvline(FULL_SCORE, color="grey", linestyle=":")
     axes.set_yticks(range(len(ladder)), list(ladder))
-    axes.set(xlabel="greedy score on 16x16 (a dot for each seed; dotted: a full board)")
+    axes.set(xlabel="score on 16x16 (line: the seeds' deviation; dotted: a full board)")
     axes.set(xlim=(0, 1.25 * FULL_SCORE))
     axes.invert_yaxis()
     figure.savefig("runs/ladder.png", dpi=110)
