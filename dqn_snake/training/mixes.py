@@ -39,7 +39,12 @@ def oblongs(*sizes: Size) -> list[Level]:
 
 def in_turn(levels: list[Level], *trials: Trial) -> Mix:
     """A mix in which each of these levels has an equal share of the boards."""
-    return Mix(lambda boards, seed: list(islice(cycle(levels), boards)), len(levels), trials)
+    each_once = list(dict.fromkeys(levels))  # for a run with too few boards to repeat any
+
+    def deal(boards: int, seed: int) -> list[Level]:
+        return list(islice(cycle(levels if boards >= len(levels) else each_once), boards))
+
+    return Mix(deal, len(each_once), trials)
 
 
 def wide(boards: int, seed: int) -> list[Level]:
