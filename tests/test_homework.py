@@ -96,10 +96,10 @@ def test_any_agent_can_have_any_bug():
 
 
 def test_the_baseline_fails_and_a_better_state_wins_gold(capsys, monkeypatch):
-    monkeypatch.setattr(contest, "SEEDS", (1,))
-    monkeypatch.setattr(contest, "GAMES", 10)
     assert not check("baseline").all_right
     assert "Bronze takes" in capsys.readouterr().out
+    monkeypatch.setattr(contest, "SEEDS", (1,))
+    monkeypatch.setattr(contest, "GAMES", 10)
     assert check("baseline", answers=solution("beat_the_baseline")).all_right
     assert "That is gold" in capsys.readouterr().out
 

@@ -217,7 +217,7 @@ def test_only_a_finished_run_that_learned_replaces_the_model():
     output = stop_at(9000, "--preset lanes --steps 16k --hidden 64 --lr 0.01 --name mine")
     assert f"play.py --model {Path('runs/mine')}" in output
     output = train("--steps 32 --name short")
-    assert "too short to learn" in output and f"--model {Path('runs/short')}" in output
+    assert "too few to learn" in output and f"--model {Path('runs/short')}" in output
     assert (
         LATEST.read_bytes() == TUTORIAL_MODEL.read_bytes() and len(list(Path().glob("*.pth"))) == 1
     )

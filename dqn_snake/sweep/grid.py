@@ -23,7 +23,7 @@ def parse_values(text: str) -> tuple[str, Values]:
     setting, values = settings[name], {}
     for word in re.split("[,，]", listed):  # noqa: RUF001
         value = setting.read(name, word.split("+") if isinstance(setting.default, tuple) else word)
-        values[value] = word if name == "walls" else "+".join(as_typed(value))  # not a whole map
+        values[value] = word if name in ("walls", "rule") else "+".join(as_typed(value))
     return name, values
 
 

@@ -217,7 +217,7 @@ class Result:
         """What is likely wrong with a finished run, by the checks of diagnosis.py."""
         run = RunFolder(self.folder.name, self.folder.parent)
         if (updates := run.result()["updates"]) < TOO_FEW_UPDATES:
-            return {"stopped_too_soon": f"{updates} updates are too short to learn."}
+            return {"stopped_too_soon": f"{updates} updates are too few to learn from."}
         return diagnose(self.model, studied_board(self.config), run.best_evaluation(), self.folder)
 
 
