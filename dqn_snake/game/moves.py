@@ -85,30 +85,37 @@ def is_safe(game: Game, expiry: np.ndarray, turn: int) -> bool:
 
 
 @helper
-def make_move(
-    game: Game, expiry: np.ndarray, trail: np.ndarray, marks: np.ndarray, turn: int, ending: int
-) -> bool:
-    """Return whether the snake ate. The caller then sees to the list of foods."""
+def make_move(game: Game, expiry: np.ndarray, trail: np.ndarray, turn: int, ending: int) -> bool:
+    """Return whether the snake ate. The caller then sees to the list of foods, and the marks."""
     game.moves += 1
     game.ending = ending
     game.turn, game.heading = turn, TURNED[game.heading, turn]
     cell = neighbour(game, game.head, game.heading)
-    if CRASHED[ending] or expiry[cell] == HAZARD:
-        return False  # the snake stays where it was, facing what it hit
     ate = expiry[cell] == FOOD
+    if CRASHED[ending] | (expiry[cell] == HAZARD):
+        return False  # the snake stays where it was, facing what it hit
     if ate:
         game.length += 1
         game.hunger = 0
-        for each in range(cell_count(game)):
-            marks[each].visits = 0
     else:
         game.clock += 1
         game.hunger += 1
-        marks[cell].visits = min(marks[cell].visits + 1, 255)
-    game.head, marks[cell].meal = cell, ate
-    expiry[cell] = game.clock + game.length
+    game.head, expiry[cell] = cell, game.clock + game.length
     trail[ring_place(trail, game.clock + game.length)] = cell
     return ate
+
+
+@helper
+def mark_head(game: Game, marks: np.ndarray, ate: bool) -> None:
+    """Within `make_move`, this would make numba count references, at twice the cost of a move."""
+    marks[game.head].meal = ate
+    marks[game.head].visits += marks[game.head].visits < 255
+
+
+@helper
+def forget_visits(game: Game, marks: np.ndarray) -> None:
+    for cell in range(cell_count(game)):
+        marks[cell].visits = 0
 
 
 @kernel
@@ -152,8 +159,12 @@ def advance(
         game = games[i]
         if game.ending != PLAYING:
             over[count], count = i, count + 1
-        elif make_move(game, expiry[i], trail[i], marks[i], turns[i], ending[i]):
+            continue
+        ate = make_move(game, expiry[i], trail[i], turns[i], ending[i])
+        mark_head(game, marks[i], ate)
+        if ate:
             forget_eaten(game, foods[i])
+            forget_visits(game, marks[i])
             draw_foods(game, expiry[i], foods[i])
         elif game.lying > 1:
             game.food = nearest_food(game, foods[i])

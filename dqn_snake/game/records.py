@@ -23,7 +23,15 @@ from dqn_snake.game.geometry import (
     points_of,
 )
 from dqn_snake.game.hazards import set_hazard
-from dqn_snake.game.moves import ENDINGS, PLAYING, RULE, ending_of, make_move
+from dqn_snake.game.moves import (
+    ENDINGS,
+    PLAYING,
+    RULE,
+    ending_of,
+    forget_visits,
+    make_move,
+    mark_head,
+)
 from dqn_snake.game.rules import Rules, map_of
 from dqn_snake.inputs import InputError, Size, check_board, check_name
 from dqn_snake.jit import kernel
@@ -190,9 +198,12 @@ def _play_on(
             return facts[:made]
         turn = TURN_FOR[game.heading, asked[made]]
         ending = ending_of(game, expiry, neighbour(game, game.head, TURNED[game.heading, turn]))
-        facts[made, MEAL] = make_move(game, expiry, trail, marks, turn, ending)
+        facts[made, MEAL] = make_move(game, expiry, trail, turn, ending)
+        mark_head(game, marks, facts[made, MEAL] > 0)
         facts[made, HEAD] = game.head
         forget_eaten(game, foods)
+        if facts[made, MEAL]:
+            forget_visits(game, marks)
         while facts[made, MEAL] and foods_missing(game) > 0:
             cell = cell_at(game, listed[laid, 0], listed[laid, 1]) if laid < len(listed) else 0
             if not is_empty(game, expiry, cell):  # cell 0 is a wall
