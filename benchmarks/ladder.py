@@ -49,7 +49,8 @@ LEFT_OUT = {  # the groups of inputs that each control's state lacks
     "no-visits": ("loud_visits",),
 }
 OBSERVATIONS |= {name: from_groups(scout.without(*groups)) for name, groups in LEFT_OUT.items()}
-CONTROLS = {"gamma 0": {"gamma": 0}} | {name: {"observation": name} for name in LEFT_OUT}
+CONTROLS: dict[str, dict[str, Any]] = {"none": {}, "gamma 0": {"gamma": 0}}
+CONTROLS |= {name: {"observation": name} for name in LEFT_OUT}
 Figures = tuple[float, float, float]  # over the seeds: the mean score, its deviation, the win rate
 
 
@@ -83,7 +84,10 @@ def parts() -> None:
 
 def controls() -> None:
     for label, settings in CONTROLS.items():
-        measure(label, "default", settings)
+        model = train("default", copy=False, quiet=True, **settings).model
+        games = play_games(model, BOARD, GAMES), play_games(model, (20, 20), GAMES, walls="maze")
+        wins = [sum(game.ending == "win" for game in each) for each in games]
+        print(f"| {label} | {wins[0]} | {wins[1]} |", flush=True)
 
 
 def draw(ladder: dict[str, Figures]) -> None:
