@@ -68,8 +68,9 @@ class Stretch(Run):
 def training(config: Config) -> Iterator[Stretch]:
     folder = RunFolder(next(NAMES))
     folder.path.mkdir(parents=True)
+    folder.create(config, None, reusable=False)
     with own_torch(config.seed):
-        plan = make_setup(config, "cpu")
-        run = Stretch(folder, plan, build(plan), quiet=True)
+        setup = make_setup(config, "cpu")
+        run = Stretch(folder, setup, build(setup), quiet=True)
         with run.monitor.opened(folder.path):
             yield run

@@ -21,7 +21,6 @@ import numpy as np
 import oracle
 import torch
 from sb3_peer import TRIED, Peer
-from torch import nn
 
 from dqn_checkpoint import Model
 from dqn_evaluation import Match
@@ -36,9 +35,9 @@ GOAL, PATIENCE = 100, 40  # a greedy mean on 20x20, and the seconds that a learn
 def matrix_products(run: Stretch) -> Work:
     """The products of one step of the default's training, and nothing else."""
     network, batch, products = run.parts.agent.q_net, run.config.batch_size, []
-    # One tower chooses the moves and the other values the next states. Both then learn.
+    # The least that is needed: one tower chooses the moves, the other values the next states.
     for tower, rows in ((network.advantage_tower, run.config.envs), (network.value_tower, batch)):
-        for depth, layer in enumerate(each for each in tower if isinstance(each, nn.Linear)):
+        for depth, layer in enumerate(tower.values()):
             weight = layer.weight.detach()
             x, gradient = (torch.randn(batch, size) for size in weight.T.shape)
             products += [(torch.randn(rows, layer.in_features), weight.T), (x, weight.T)]

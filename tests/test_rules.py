@@ -86,7 +86,7 @@ def test_each_does_what_the_page_says_and_the_oracle_agrees(rule, kind):
 
 def test_every_state_sees_a_hazard_as_a_wall(monkeypatch):
     snake, at = [(3, 3), (2, 3), (1, 3)], (4, 3)
-    monkeypatch.setitem(RULES, "fixed", lambda boards: [Lay(True, at)])
+    monkeypatch.setitem(RULES, "fixed", lambda boards: [Lay(boards.is_empty(at), at)])
     ruled = VectorSnakeEnv([(8, 8)], rule="fixed")
     walled = VectorSnakeEnv([(8, 8)], walls=map_of((8, 8), [at]))
     for envs in (ruled, walled):

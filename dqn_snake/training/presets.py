@@ -94,7 +94,7 @@ QUICKEST = LONG.changed(
 
 MAP = DEFAULT.changed(
     preset="map",
-    steps=6_000_000,
+    steps=12_000_000,
     board=(12, 12),  # a map brings its own
     begin_small=0.0,
     observation="lookahead",
