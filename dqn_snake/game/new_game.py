@@ -130,12 +130,11 @@ def lay_snake(
     heading: int,
 ) -> None:
     """Clear the board of all but its walls, and lay this snake and new food on it."""
-    open_cells, whole_marks = 0, marks.view(np.uint32)
+    game.open_cells = 0
     for cell in range(cell_count(game)):
-        open_cells += expiry[cell] != NEVER
+        game.open_cells += expiry[cell] != NEVER
         expiry[cell] = NEVER * (expiry[cell] == NEVER)
-        whole_marks[cell] = 0
-    game.open_cells, game.scented = open_cells, False
+        marks[cell].visits, marks[cell].meal = 0, False
     for behind in range(len(body)):
         expiry[body[behind]] = len(body) - behind
         trail[ring_place(trail, len(body) - behind)] = body[behind]
