@@ -106,16 +106,19 @@ def make_move(game: Game, expiry: np.ndarray, trail: np.ndarray, turn: int, endi
 
 
 @helper
-def mark_head(game: Game, marks: np.ndarray, ate: bool) -> None:
-    """Within `make_move`, this would make numba count references, at twice the cost of a move."""
+def mark_head(game: Game, trail: np.ndarray, marks: np.ndarray, hunger: int, ate: bool) -> None:
+    """Note a move that was made with this hunger. A meal clears the visits since the one before.
+
+    Within `make_move`, this would make numba count references, at twice the cost of a move.
+    """
     marks[game.head].meal = ate
     marks[game.head].visits += marks[game.head].visits < 255
-
-
-@helper
-def forget_visits(game: Game, marks: np.ndarray) -> None:
-    for cell in range(cell_count(game)):
-        marks[cell].visits = 0
+    if ate and hunger < len(trail):  # the trail still lists all the cells that were visited
+        for back in range(hunger + 1):
+            marks[trail[ring_place(trail, game.clock + game.length - back)]].visits = 0
+    elif ate:
+        for cell in range(cell_count(game)):
+            marks[cell].visits = 0
 
 
 @kernel
@@ -160,11 +163,11 @@ def advance(
         if game.ending != PLAYING:
             over[count], count = i, count + 1
             continue
+        hunger = game.hunger
         ate = make_move(game, expiry[i], trail[i], turns[i], ending[i])
-        mark_head(game, marks[i], ate)
+        mark_head(game, trail[i], marks[i], hunger, ate)
         if ate:
             forget_eaten(game, foods[i])
-            forget_visits(game, marks[i])
             draw_foods(game, expiry[i], foods[i])
         elif game.lying > 1:
             game.food = nearest_food(game, foods[i])

@@ -72,7 +72,7 @@ def _draw_start(game: Game, expiry: np.ndarray) -> tuple[int, int, int]:
     """The head's x and y, and its heading: as in the tutorial, unless walls are in the way."""
     small = game.width < 11 or game.height < 11
     left, right, top, bottom = (2, 2, 0, 1) if small else (3, 8, 3, 8)  # the margins
-    ahead = _without_dead_ends(game, expiry)
+    ahead = _without_dead_ends(game, expiry) if has_walls(game) else expiry
     for _ in range(START_TRIES):
         x, y = randint(game, left, game.width - right), randint(game, top, game.height - bottom)
         if _can_start(game, expiry, ahead, x, y, RIGHT):
@@ -94,7 +94,7 @@ def _draw_start(game: Game, expiry: np.ndarray) -> tuple[int, int, int]:
 def _without_dead_ends(game: Game, expiry: np.ndarray) -> np.ndarray:
     """A copy in which each dead end is walled up. From what is left, a snake can go on for ever."""
     left = expiry.copy()
-    for first in range(cell_count(game) if has_walls(game) else 0):
+    for first in range(cell_count(game)):
         cell, ways = first, 0
         while left[cell] != NEVER and ways < 2:
             ways, onward = 0, cell

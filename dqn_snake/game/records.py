@@ -28,7 +28,6 @@ from dqn_snake.game.moves import (
     PLAYING,
     RULE,
     ending_of,
-    forget_visits,
     make_move,
     mark_head,
 )
@@ -196,14 +195,12 @@ def _play_on(
     for made in range(len(asked)):
         if game.ending != PLAYING:
             return facts[:made]
-        turn = TURN_FOR[game.heading, asked[made]]
+        turn, hunger = TURN_FOR[game.heading, asked[made]], game.hunger
         ending = ending_of(game, expiry, neighbour(game, game.head, TURNED[game.heading, turn]))
         facts[made, MEAL] = make_move(game, expiry, trail, turn, ending)
-        mark_head(game, marks, facts[made, MEAL] > 0)
+        mark_head(game, trail, marks, hunger, facts[made, MEAL] > 0)
         facts[made, HEAD] = game.head
         forget_eaten(game, foods)
-        if facts[made, MEAL]:
-            forget_visits(game, marks)
         while facts[made, MEAL] and foods_missing(game) > 0:
             cell = cell_at(game, listed[laid, 0], listed[laid, 1]) if laid < len(listed) else 0
             if not is_empty(game, expiry, cell):  # cell 0 is a wall
