@@ -50,7 +50,8 @@ class Rules:
 
     def __str__(self) -> str:
         """A few words for a heading, such as "rocks, wrapping edges"."""
-        walls = f"a map of {self.walls.count(SOLID)} wall cells" if self.board else self.walls
+        solid = self.walls.count(SOLID)
+        walls = f"a map of {solid} wall cell{'s' * (solid != 1)}" if self.board else self.walls
         parts = walls, "wrapping edges" * self.wrap, f"{self.foods} foods" * (self.foods > 1)
         return ", ".join(filter(None, [*parts, self.rule])) or "plain rules"
 
