@@ -80,17 +80,16 @@ def validate(model: Model, config: Config, go_on: Callable[[], bool]) -> Validat
             results += match.results
         return results, match.last_board
 
-    def one_game(board: Size) -> Record | None:
-        (result,), _ = play(Trial(board, rules=config.rules), 1, record=True)
-        return result.record if result.ending != "cut" else None
-
+    board, study = studied_board(config), Study()
+    whole_game, games = Trial(board, rules=config.rules), min(STUDIED_GAMES, config.eval_games)
     one_size = OBSERVATIONS[config.observation].one_size or config.rules.board
+    is_kept = bool(max(board) <= 16 or one_size)  # or else a small game is played for the record
     try:
-        played = {trial: play(trial, config.eval_games) for trial in trials(config)}
-        board, study = studied_board(config), Study()
-        games = min(STUDIED_GAMES, config.eval_games)
-        studied, _ = play(Trial(board, rules=config.rules), games, paid=True, watch=study.note)
-        game = one_game(board if max(board) <= 16 or one_size else SMALL_BOARD)
+        studied, last_board = play(whole_game, games, paid=True, watch=study.note, record=is_kept)
+        known = {whole_game: (studied, last_board)} if games == config.eval_games else {}
+        played = {t: known.get(t) or play(t, config.eval_games) for t in trials(config)}
+        small_game = whole_game._replace(board=SMALL_BOARD)
+        recorded = studied if is_kept else play(small_game, 1, record=True)[0]
     except Interrupted:
         return None
     first, (results, last_board) = next(iter(played.items()))
@@ -100,6 +99,7 @@ def validate(model: Model, config: Config, go_on: Callable[[], bool]) -> Validat
     figures |= {"lane_share": None} if config.rules.cuts_lanes else {}
     figures |= {"rules": str(first.rules) * (first.rules != PLAIN)}
     figures |= {"lane_board": format_board(board), "lane_games": games}
+    game = next((r.record for r in recorded if r.number == 0 and r.ending != "cut"), None)
     return Validation(figures | {"merit": fmean(merits)}, last_board, game)
 
 
