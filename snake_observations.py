@@ -53,6 +53,7 @@ LOUD = {
     "loud_hunger",
     "loud_visits",
     "visits",
+    "idle",
     "scent",
     "far_scent",
 }
@@ -78,11 +79,12 @@ far_scout = (
     .plus("distances", "lines", "food_sides", "age", "food_rays")
 )
 peek = State("blocked", "food", "hunger", "loud_parity", "far_food", *FOR_THE_VALUE)
+rover = scout.without("loud_parity", "loud_odd_walls").plus("idle")  # lanes would mislead it
 
 
 def lookahead(boards: Boards) -> np.ndarray:
-    """For a map with thin walls: what searches say of each move, and the default's state."""
-    return np.hstack([2 * look_ahead(boards).reshape(len(boards), -1), scout(boards)])
+    """For a map with thin walls: what searches say of each move, and what lies round the head."""
+    return np.hstack([2 * look_ahead(boards).reshape(len(boards), -1), rover(boards)])
 
 
 def ten(boards: Boards) -> np.ndarray:
@@ -119,8 +121,8 @@ OBSERVATIONS = Table(
         "far-scout": from_groups(far_scout),
         "peek": from_groups(peek),
         "close": from_groups(close),
-        "lookahead": from_groups(scout)._replace(
-            function=lookahead, inputs=labels.LOOKAHEAD + scout.inputs
+        "lookahead": from_groups(rover)._replace(
+            function=lookahead, inputs=labels.LOOKAHEAD + rover.inputs
         ),
         "ten": Observation(ten, inputs=labels.TEN),
         "ten-and-turn": Observation(ten_and_turn, turns=True, inputs=labels.TEN_AND_TURN),

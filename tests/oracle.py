@@ -20,6 +20,7 @@ class Game:
         self.heading = next(s for s in STEPS if self.go(self.snake[1], s) == self.snake[0])
         self.hunger, self.ending, self.last_turn = 0, None, 1
         self.visited = []  # since the last meal
+        self.vacated = []  # by the tail, in order
 
     def go(self, cell, step, times=1):
         x, y = add(cell, step, times)
@@ -78,7 +79,7 @@ class Game:
             if len(self.snake) == self.area:
                 self.ending = "win"
             return reward + 10
-        self.snake.pop()
+        self.vacated.append(self.snake.pop())
         self.hunger += 1
         self.visited.append(cell)
         if self.hunger >= 3 * self.area:
@@ -156,6 +157,13 @@ class Game:
         moves = len(rings) - 1 if rings[-1] else 10**6
         return [self.go(self.snake[0], way) in rings[-2] for way in self.sides()], moves
 
+    def idle(self, cell):
+        if self.blocked(cell):
+            return 0
+        if cell in self.foods or cell not in self.vacated:
+            return len(self.vacated) + 1
+        return self.vacated[::-1].index(cell) + 1
+
     def groups(self):
         """The numbers of each group of inputs, by docs/game.md."""
         (x, y), area, length, hunger = self.snake[0], self.area, len(self.snake), self.hunger
@@ -177,6 +185,9 @@ class Game:
 
         nearer, far = self.scent()
         far, steps = min(far, 4 * longest), [self.go(self.snake[0], way) for way in self.turns()]
+
+        idle = [*map(self.idle, steps)]
+        ends = max(idle), min(filter(None, idle), default=0)
 
         def one_hot(offsets):
             return [sorted([-3, offset, 3])[1] == n for offset in offsets for n in range(-3, 4)]
@@ -201,6 +212,9 @@ class Game:
             "loud_visits": [
                 0 if self.blocked(c) else 2 * log2(1 + self.visited.count(c)) for c in steps
             ],
+            "idle": [2 * (time == end > 0) for end in ends for time in idle]
+            + [2 * self.stays(time) for time in idle]
+            + [2 * min(time / area, 2) for time in idle],
             "blank_parity": [0] * 4,
             "odd_walls": [odd_wall.get(way, 0) for way in ways] + [odd_sides >= 1, odd_sides == 2],
             "lines": [life > 0 for life in on_lines] + [*map(self.stays, on_lines)],

@@ -20,7 +20,7 @@ from dqn_snake.game.strategy.lanes import lane_headings
 from dqn_snake.inputs import InputError
 from dqn_snake.tutorial_envs import SnakeEnvBatch
 from env_snake import SnakeEnv, VectorSnakeEnv
-from snake_observations import OBSERVATIONS
+from snake_observations import OBSERVATIONS, rover
 
 SIZES = [(4, 4), (5, 5), (6, 5), (5, 8), (7, 9), (8, 6), (12, 11), (4, 13)]
 LEVELS = [  # every combination of the rules
@@ -111,10 +111,27 @@ def test_rules_reward_and_simple_observations_agree_with_the_oracle():
         ):
             names = STATES[name].split() if name in STATES else OBSERVATIONS[name].function.names
             assert np.allclose(see[name], [n for group in names for n in groups[group]], atol=1e-6)
+        searched = 3 * 5  # test_levels.py checks these
+        expected = [n for group in rover.names for n in groups[group]]
+        assert np.allclose(see["lookahead"][searched:], expected, atol=1e-6)
         assert see["image"] == game.image()
         endings[after.ending] += 1
         headings.add(game.heading)
     assert len(headings) == 4 and all(endings[name] for name in ("win", "wall", "body"))
+
+
+@pytest.mark.parametrize("laps", [1, 6])
+def test_a_meal_clears_the_visits_however_long_the_snake_has_circled(laps):
+    env = SnakeEnv(board=(4, 4), seed=0)
+    env.reset(snake=[(2, 0), (1, 0), (0, 0)], food=(0, 3))
+    up, down, left, right = range(4)
+    detour, lap = [right, down, left], [left, down, right, up]  # later laps push it off the trail
+    for heading in detour + lap * laps + [left, left, down]:
+        env.step(heading)
+    visits = env.batch.boards.marks["visits"]
+    assert visits.max() == laps + 1
+    env.step(down)
+    assert env.score == 1 and not visits.any()
 
 
 def expected_features(game, lanes):

@@ -185,6 +185,7 @@ def _states(
             if at.food_rays >= 0 or at.food_sides >= 0: _cast_rays(game, view, cells, rays)
             if at.lap_hunger >= 0: lap_hunger(game, state[at.lap_hunger :])
             if at.visits >= 0: visits(game, cells, marks[i], state[at.visits :])
+            if at.idle >= 0: idle(game, view, cells, state[at.idle :])
             if at.age >= 0: age(view, window, state[at.age :])
             if at.tail >= 0: tail(view, state[at.tail :])
             if at.wall_parity >= 0: wall_parity(view, state[at.wall_parity :])
@@ -343,6 +344,20 @@ def loud_visits(game: Game, expiry: np.ndarray, marks: np.ndarray, out: np.ndarr
     visits(game, expiry, marks, out)
     for turn in range(3):
         out[turn] *= 2
+
+
+@group(*(Inputs(f"idle: {name}", TURNS) for name in ("most", "least", "stay", "laps")))
+@helper
+def idle(game: Game, view: View, expiry: np.ndarray, out: np.ndarray) -> None:
+    """How long each move's cell has lain free. The idlest lies off the snake's usual round."""
+    times = _idle(game, expiry, 0), _idle(game, expiry, 1), _idle(game, expiry, 2)
+    longest = shortest = max(times)
+    for time in times:
+        shortest = min(shortest, time) if time else shortest
+    for turn, time in enumerate(times):
+        out[turn], out[3 + turn] = 2 * (0 < time == longest), 2 * (0 < time == shortest)
+        out[6 + turn] = 2 * _stay(view, time)
+        out[9 + turn] = 2 * min(_ratio(time, game.open_cells), 2)
 
 
 @group(Inputs("L: blocked", LINES), Inputs("L: stays", LINES))
@@ -537,6 +552,13 @@ def _is_odd_edge(game: Game, side: int) -> int:
 def _runs(view: View, before: int, here: int, after: int) -> int:
     """1 if the body came to a cell from the first of its neighbours, or went on to the second."""
     return int(after == here + 1 or (before == here - 1 and before > view.clock))
+
+
+@helper
+def _idle(game: Game, expiry: np.ndarray, turn: int) -> int:
+    """0 for a blocked cell, and 1 if the tail has just left it. A food's was never covered."""
+    cell = neighbour(game, game.head, TURNED[game.heading, turn])
+    return int(max(game.clock + 1 - max(expiry[cell], 0), 0))
 
 
 @helper
