@@ -380,9 +380,12 @@ def test_a_map_with_thin_walls_chooses_its_own_preset_and_the_command_names_its_
     Path("thin.txt").write_text("......\n.##...\n" + "......\n" * 4)
     Path("blocks.txt").write_text("......\n" * 2 + "..##..\n" * 2 + "......\n" * 2)
     chosen = [(None, "thin.txt"), (None, "blocks.txt"), ("default", "thin.txt"), (None, "maze")]
+    Path("large.txt").write_text("#" + "." * 19 + "\n" + ("." * 20 + "\n") * 19)
+    chosen += [(None, "large.txt"), ("map", "large.txt")]
     configs = [choose(preset, {"walls": walls}) for preset, walls in chosen]
-    assert [config.preset for config in configs] == ["map", "default", "default", "default"]
-    assert ["--preset" in flags(config) for config in configs] == [False, False, True, False]
+    assert [c.preset for c in configs] == ["map", *["default"] * 3, "large-map", "map"]
+    assert ["--preset" in flags(c) for c in configs] == [False, False, True, False, False, True]
+    assert str(configs[-1].rules) == "a map of 1 wall cell"
     said = succeed("train_dqn", "--walls thin.txt --steps 32 --envs 16 --eval-moves 9 --name mine")
     assert "lookahead" in said and "on lanes" not in said and "--walls thin.txt" in said
 

@@ -94,9 +94,9 @@ QUICKEST = LONG.changed(
 
 MAP = DEFAULT.changed(
     preset="map",
-    steps=12_000_000,
+    steps=16_000_000,
     board=(12, 12),  # a map brings its own
-    begin_small=0.0,
+    begin_small=0.25,
     observation="lookahead",
     reward="no-stalling",
     envs=1024,
@@ -106,12 +106,21 @@ MAP = DEFAULT.changed(
     n_steps=100,
     muon_decay=0.35,
     muon_value=True,
-    temperature=1.0,
-    temperature_spread=50.0,
-    evaluations=3,
+    temperature=0.5,
+    temperature_spread=25.0,
+    evaluations=4,
     eval_power=1.0,
-    eval_games=32,
 )
+
+LARGE_MAP = MAP.changed(  # no board would get to the end of a game there, so it mostly stays small
+    preset="large-map",
+    steps=8_000_000,
+    begin_small=0.8,
+    evaluations=1,
+    eval_games=4,
+    eval_moves=250_000,
+)
+LARGE_ABOVE = 18 * 18  # cells
 
 
 def _defaults(of: type) -> dict[str, Any]:
@@ -276,7 +285,7 @@ IMAGE = Config(
     eval_games=256,
 )
 
-FILLING = DEFAULT, QUICK, LONG, QUICKEST, MAP
+FILLING = DEFAULT, QUICK, LONG, QUICKEST, MAP, LARGE_MAP
 OTHERS = TUTORIAL, LANES, LAB, RAINBOW, RNN, LSTM, PIXELS, IMAGE
 PRESETS = Table({config.preset: config for config in FILLING + OTHERS})
 PRESETS.retired = {"levels": LONG}
@@ -299,10 +308,17 @@ def choose(preset: str | None, settings: dict[str, Any]) -> Config:
     """The named preset with these settings. Without a name, the one that suits the walls."""
     config = PRESETS[check_name("preset", preset or "default", PRESETS)].changed(**settings)
     if preset is None and config.rules.cuts_lanes:
-        return MAP.changed(**settings)
+        return _suited(config).changed(**settings)
     if "walls" in settings and not config.walls and config.mix == "mazes" and "mix" not in settings:
         return config if config.board else config.changed(mix="any-sides")  # --walls none
     return config
+
+
+def _suited(config: Config) -> Config:
+    """The preset for these walls."""
+    if not (config.rules.cuts_lanes and (size := config.rules.board)):
+        return DEFAULT
+    return LARGE_MAP if size[0] * size[1] > LARGE_ABOVE else MAP
 
 
 def own_parts(preset: str, settings: dict[str, Any]) -> list[str]:
@@ -323,8 +339,7 @@ def own_parts(preset: str, settings: dict[str, Any]) -> list[str]:
 
 def flags(config: Config) -> list[str]:
     """The arguments of train_dqn.py that give these settings."""
-    is_implied = config.preset == ("map" if config.rules.cuts_lanes else "default")
-    words = [] if is_implied else ["--preset", config.preset]
+    words = [] if config.preset == _suited(config).preset else ["--preset", config.preset]
     for name, value in differences(config).items():
         if isinstance(value, bool):
             words.append(flag(name if value else f"no_{name}"))
