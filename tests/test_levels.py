@@ -388,6 +388,7 @@ def test_a_map_with_thin_walls_chooses_its_own_preset_and_the_command_names_its_
     assert str(configs[-1].rules) == "a map of 1 wall cell"
     said = succeed("train_dqn", "--walls thin.txt --steps 32 --envs 16 --eval-moves 9 --name mine")
     assert "lookahead" in said and "on lanes" not in said and "--walls thin.txt" in said
+    assert "--board" not in said
 
 
 @pytest.mark.parametrize("wrap", [False, True])

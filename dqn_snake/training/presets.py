@@ -341,6 +341,8 @@ def flags(config: Config) -> list[str]:
     """The arguments of train_dqn.py that give these settings."""
     words = [] if config.preset == _suited(config).preset else ["--preset", config.preset]
     for name, value in differences(config).items():
+        if name == "board" and config.rules.board:
+            continue  # the map gives it
         if isinstance(value, bool):
             words.append(flag(name if value else f"no_{name}"))
         elif str(value).startswith("-"):  # by itself, -1e-05 would be read as a flag
