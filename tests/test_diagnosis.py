@@ -11,7 +11,10 @@ from helpers import refuse, succeed
 
 from dqn_checkpoint import load_model
 from dqn_evaluation import play_games, summarise
+from dqn_snake.game.rules import Rules
 from dqn_snake.training import diagnosis
+from dqn_snake.training.evidence import Evidence
+from env_snake import VectorSnakeEnv
 from snake_observations import OBSERVATIONS, Observation, ten
 from snake_rewards import REWARDS
 
@@ -96,3 +99,32 @@ def test_a_run_and_an_evaluation_say_why():
     assert "epsilon ended at 1.00" in why["never_stopped_exploring"]
     assert "No check found" in succeed("evaluate_dqn", "--why --model default --board 6 --games 9")
     assert "without --agent" in refuse("evaluate_dqn", "--why --agent greedy")
+
+
+@pytest.mark.parametrize(
+    ("walls", "wrap", "ends"),
+    [
+        (".#..../.#..../....../....../....../......", False, "at (0, 0), as"),
+        (".#..../.#..../....../....../....../......", True, None),
+        ("....../.###../.#.#../....../....../......", True, "at (2, 2), as"),
+        ("....../.###../....../....../....../......", False, None),
+    ],
+)
+def test_a_dead_end_of_the_map_is_named(walls, wrap, ends):
+    model = SimpleNamespace(rules=Rules(walls, wrap))
+    said = diagnosis.dead_end(SimpleNamespace(model=model))
+    assert ends in said if ends else said is None
+
+
+@pytest.mark.parametrize("observation", ["scout", "lookahead", "features"])
+def test_the_heads_own_cell_is_no_fault_of_a_state(observation):
+    moves = SimpleNamespace(state=VectorSnakeEnv([(8, 8)] * 4, observation, seed=0).states)
+    seen = SimpleNamespace(model=SimpleNamespace(observation=observation), roaming=moves, own=moves)
+    assert diagnosis.constant_input(seen) is None
+
+
+@pytest.mark.parametrize(("score", "is_told"), [(1, True), (50, False)])
+def test_a_snake_that_stalls_when_long_is_not_told_that_it_finds_no_food(score, is_told):
+    figures = {"endings": {"stall": 20}, "games": 20, "mean_score": score}
+    seen = Evidence(replace(load_model("default"), reward="events"), (8, 8), figures, None)
+    assert bool(diagnosis.circles(seen)) == is_told

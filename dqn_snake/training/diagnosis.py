@@ -11,6 +11,7 @@ import numpy as np
 
 from dqn_checkpoint import Model
 from dqn_snake.game.groups import State
+from dqn_snake.game.labels import WINDOW
 from dqn_snake.game.moves import DIED, PLAYING
 from dqn_snake.inputs import Size, percent
 from dqn_snake.training.evidence import GAMES, Evidence
@@ -31,9 +32,25 @@ def circles(seen: Evidence) -> str | None:
             f"{said} The reward pays for that: circling returns {circling:.3g} at no risk, and a "
             f"meal pays {meal:.3g}. Pay nothing for a move that can be repeated for ever."
         )
-    if stalls < games / 2:
+    if stalls < games / 2 or seen.figures["mean_score"] > 2 * seen.scripted.mean_score:
         return None
     return f"{said} The reward does not pay for that, so it has not learned to find the food."
+
+
+def dead_end(seen: Evidence) -> str | None:
+    rules = seen.model.rules
+    if not rules.board:
+        return None
+    free = ~rules.draw_walls(rules.board, None)
+    around = np.pad(free.astype(int), 1, "wrap" if rules.wrap else "constant")
+    ways = around[:-2, 1:-1] + around[2:, 1:-1] + around[1:-1, :-2] + around[1:-1, 2:]
+    ends = [f"({x}, {y})" for y, x in np.argwhere(free & (ways < 2))]
+    if not ends:
+        return None
+    return (
+        f"The map has a dead end at {', '.join(ends[:3])}{' and more' * (len(ends) > 3)}, as x and "
+        "y from 0 inside any frame. No snake survives a meal there. Open it, or wall it up."
+    )
 
 
 def food_does_not_pay(seen: Evidence) -> str | None:
@@ -141,12 +158,10 @@ def values_do_not_travel(seen: Evidence) -> str | None:
 
 def constant_input(seen: Evidence) -> str | None:
     states = np.concatenate([seen.roaming.state, seen.own.state])
-    by_design = isinstance(OBSERVATIONS[seen.model.observation].function, State)
-    if (
-        states.ndim > 2
-        or by_design
-        or not (constant := np.flatnonzero(np.ptp(states, 0) == 0)).size
-    ):
+    shown = OBSERVATIONS[seen.model.observation]
+    by_design = isinstance(shown.function, State) or WINDOW in shown.inputs  # as the head's cell is
+    constant = np.flatnonzero(np.ptp(states, 0) == 0)
+    if states.ndim > 2 or by_design or not constant.size:
         return None
     names = ", ".join(f"{_name(seen, n)} is always {states[0, n]:.3g}" for n in constant[:3])
     return f"An input is constant, and tells the network nothing: {names}."
@@ -216,7 +231,7 @@ def cannot_look_ahead(seen: Evidence) -> str | None:
 CHECKS = [food_does_not_pay, points_away, dying_pays, blind_to_danger, blind_to_food, large_input]
 CHECKS += [constant_input, runs_away, ignores_the_state, does_not_fit, values_do_not_travel]
 CHECKS += [cannot_look_ahead, never_explored, never_stopped_exploring, stopped_too_soon, forgot]
-CHECKS += [circles]
+CHECKS += [circles, dead_end]
 
 
 def diagnose(
