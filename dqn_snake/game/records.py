@@ -23,14 +23,7 @@ from dqn_snake.game.geometry import (
     points_of,
 )
 from dqn_snake.game.hazards import set_hazard
-from dqn_snake.game.moves import (
-    ENDINGS,
-    PLAYING,
-    RULE,
-    ending_of,
-    make_move,
-    mark_head,
-)
+from dqn_snake.game.moves import ENDINGS, PLAYING, RULE, ending_of, make_move, mark_head
 from dqn_snake.game.rules import Rules, map_of
 from dqn_snake.inputs import InputError, Size, check_board, check_name
 from dqn_snake.jit import kernel

@@ -307,8 +307,8 @@ def differences(config: Config) -> dict[str, Any]:
 def choose(preset: str | None, settings: dict[str, Any]) -> Config:
     """The named preset with these settings. Without a name, the one that suits the walls."""
     config = PRESETS[check_name("preset", preset or "default", PRESETS)].changed(**settings)
-    if preset is None and config.rules.cuts_lanes:
-        return _suited(config).changed(**settings)
+    if preset is None and (suited := _suited(config)) is not DEFAULT:
+        return suited.changed(**settings)
     if "walls" in settings and not config.walls and config.mix == "mazes" and "mix" not in settings:
         return config if config.board else config.changed(mix="any-sides")  # --walls none
     return config
